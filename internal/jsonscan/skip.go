@@ -1,0 +1,98 @@
+// Package jsonscan walks JSON in place, without decoding or allocating.
+//
+// It finds where values end but does not validate what it skips. On malformed
+// input it stops or returns nonsense; it never panics or reads out of bounds.
+package jsonscan
+
+import (
+	"bytes"
+	"unsafe"
+
+	"github.com/bytedance/sonic/ast"
+)
+
+// SkipSpace returns the index of the first byte at or after i that is not white space.
+func SkipSpace(data []byte, i int) int {
+	for i < len(data) && data[i] <= ' ' && data[i] != 0 {
+		i++
+	}
+	return i
+}
+
+// End returns the index just past the value that starts at data[i], or -1 if
+// the value is cut off.
+func End(data []byte, i int) int {
+	if i >= len(data) {
+		return -1
+	}
+	switch data[i] {
+	case '"':
+		return stringEnd(data, i)
+	case '{', '[':
+		return containerEnd(data, i)
+	}
+	start := i
+	for i < len(data) && data[i] > ' ' && data[i] != ',' && data[i] != '}' && data[i] != ']' {
+		i++
+	}
+	if i == start {
+		return -1
+	}
+	return i
+}
+
+func stringEnd(data []byte, open int) int {
+	for i := open + 1; ; i++ {
+		n := bytes.IndexByte(data[i:], '"')
+		if n < 0 {
+			return -1
+		}
+		i += n
+		escapes := 0
+		for data[i-1-escapes] == '\\' {
+			escapes++
+		}
+		if escapes%2 == 0 {
+			return i + 1
+		}
+	}
+}
+
+// containerEnd leaves the long skips to sonic, which uses vector instructions
+// on amd64 and arm64 and plain Go elsewhere.
+func containerEnd(data []byte, open int) int {
+	search := ast.NewSearcher(unsafe.String(&data[open], len(data)-open))
+	search.ValidateJSON = false
+	node, err := search.GetByPath()
+	if err != nil {
+		return -1
+	}
+	raw, err := node.Raw()
+	if err != nil {
+		return -1
+	}
+	return open + len(raw)
+}
+
+// NestsDeeper reports whether data nests more than limit objects and arrays.
+func NestsDeeper(data []byte, limit int) bool {
+	if len(data) <= limit || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= limit {
+		return false
+	}
+	depth := 0
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '"':
+			if i = stringEnd(data, i) - 1; i < 0 {
+				return false
+			}
+		case '{', '[':
+			if depth++; depth > limit {
+				return true
+			}
+		case '}', ']':
+			depth--
+		}
+	}
+	return false
+}

@@ -1,0 +1,53 @@
+package jsonscan
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// IsObject reports whether value is an object.
+func IsObject(value []byte) bool { return len(value) > 0 && value[0] == '{' }
+
+// IsArray reports whether value is an array.
+func IsArray(value []byte) bool { return len(value) > 0 && value[0] == '[' }
+
+// IsString reports whether value is a string.
+func IsString(value []byte) bool { return len(value) > 1 && value[0] == '"' }
+
+// IsEmpty reports whether value is absent, null, {} or [].
+func IsEmpty(value []byte) bool {
+	if IsObject(value) || IsArray(value) {
+		return SkipSpace(value, 1) == len(value)-1
+	}
+	return len(value) == 0 || string(value) == "null"
+}
+
+// Text returns the content of a string value, or nil for any other value.
+// It borrows value unless there are escapes to decode.
+func Text(value []byte) []byte {
+	if !IsString(value) {
+		return nil
+	}
+	if bytes.IndexByte(value, '\\') < 0 {
+		return value[1 : len(value)-1]
+	}
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		return nil
+	}
+	return []byte(text)
+}
+
+// Uint reads a decimal number of at most 18 digits.
+func Uint(digits []byte) (n uint64, ok bool) {
+	if len(digits) == 0 || len(digits) > 18 {
+		return 0, false
+	}
+	for _, d := range digits {
+		if d < '0' || d > '9' {
+			return 0, false
+		}
+		n = n*10 + uint64(d-'0')
+	}
+	return n, true
+}

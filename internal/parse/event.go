@@ -1,0 +1,192 @@
+package parse
+
+import (
+	"bytes"
+	"errors"
+
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	"github.com/churnq/churnq/internal/jsonscan"
+)
+
+// The reasons for which Event refuses its input.
+var (
+	ErrMalformed = errors.New("cut off or not JSON")
+	ErrNotEvent  = errors.New("JSON, but not an audit event")
+	ErrNoTime    = errors.New("audit event without a readable timestamp")
+	ErrTooDeep   = errors.New("nested deeper than --max-nesting allows")
+)
+
+// Limits bound what one event can cost.
+type Limits struct {
+	EventBytes int // enforced by whoever frames the events
+	Nesting    int
+	NameBytes  int // longer names are shortened, and stay distinct
+}
+
+// DefaultLimits are far above anything an apiserver writes in good health.
+func DefaultLimits() Limits {
+	return Limits{EventBytes: 16 << 20, Nesting: 1000, NameBytes: 512}
+}
+
+// event holds the raw values that are only worth reading once the event has proved to be a write.
+type event struct {
+	uri, user, impersonated, agent, sourceIPs []byte
+	ref, status, request, response            []byte
+	received, staged, legacyTime, annotations []byte
+	hasID, hasStage, hasVerb                  bool
+}
+
+// Event parses the JSON object that data starts with, and returns its length.
+// If it is a finished write, Event fills w and reports true; any other audit
+// event is skipped at the first field that rules it out.
+//
+// The length is valid with every error but ErrMalformed.
+func Event(data []byte, limits Limits, w *Write) (length int, isWrite bool, err error) {
+	*w = Write{}
+	var e event
+	ignored := false
+	m := jsonscan.Members(data)
+	for m.Next() {
+		switch string(m.Key) {
+		case "auditID":
+			w.AuditID = jsonscan.Text(m.Value())
+			e.hasID = true
+		case "stage":
+			e.hasStage = true
+			switch auditv1.Stage(jsonscan.Text(m.Value())) {
+			case auditv1.StageResponseComplete:
+			case auditv1.StagePanic:
+				w.Flags |= Panicked
+			default:
+				ignored = true
+			}
+		case "verb":
+			e.hasVerb = true
+			w.Verb = verbOf(jsonscan.Text(m.Value()))
+			ignored = ignored || w.Verb == 0
+		default:
+			e.keep(&m)
+		}
+		if ignored && e.hasID {
+			if length = jsonscan.End(data, 0); length < 0 {
+				return 0, false, ErrMalformed
+			}
+			return length, false, nil
+		}
+	}
+	if length = m.Len(); length < 0 {
+		return 0, false, ErrMalformed
+	}
+	if !e.hasVerb || !e.hasID && !e.hasStage && e.ref == nil {
+		return length, false, ErrNotEvent
+	}
+	if ignored || !e.hasStage && e.status == nil && e.response == nil {
+		return length, false, nil
+	}
+	w.Size = uint32(length)
+	isWrite, err = e.fill(w, limits)
+	return length, isWrite, err
+}
+
+func (e *event) keep(m *jsonscan.Cursor) {
+	switch string(m.Key) {
+	case "requestURI":
+		e.uri = m.Value()
+	case "user":
+		e.user = m.Value()
+	case "impersonatedUser":
+		e.impersonated = m.Value()
+	case "sourceIPs":
+		e.sourceIPs = m.Value()
+	case "userAgent":
+		e.agent = m.Value()
+	case "objectRef":
+		e.ref = m.Value()
+	case "responseStatus":
+		e.status = m.Value()
+	case "requestObject":
+		e.request = m.Value()
+	case "responseObject":
+		e.response = m.Value()
+	case "requestReceivedTimestamp":
+		e.received = m.Value()
+	case "stageTimestamp":
+		e.staged = m.Value()
+	case "timestamp": // v1beta1
+		e.legacyTime = m.Value()
+	case "annotations":
+		e.annotations = m.Value()
+	}
+}
+
+func (e *event) fill(w *Write, limits Limits) (isWrite bool, err error) {
+	readObjectRef(e.ref, w)
+	if len(w.Resource) == 0 || storesNothing(w) {
+		return false, nil
+	}
+	if !e.readTimes(w) {
+		return false, ErrNoTime
+	}
+	if jsonscan.NestsDeeper(e.request, limits.Nesting) || jsonscan.NestsDeeper(e.response, limits.Nesting) {
+		return false, ErrTooDeep
+	}
+	w.User = e.username()
+	w.UserAgent = jsonscan.Text(e.agent)
+	if ips := jsonscan.Items(e.sourceIPs); ips.Next() {
+		w.SourceIP = jsonscan.Text(ips.Value())
+	}
+	readStatus(e.status, w)
+	readAnnotations(e.annotations, w)
+	query := readQuery(e.uri, w)
+	readBodies(e.request, e.response, query, w)
+	for _, name := range w.names() {
+		*name = BoundName(*name, limits.NameBytes)
+	}
+	return true, nil
+}
+
+// username is the caller, unless a person or a test harness is acting as a
+// service account. A controller that impersonates its tenants is still the sender.
+func (e *event) username() []byte {
+	const serviceAccount = "system:serviceaccount:"
+	caller := jsonscan.Text(jsonscan.Get(e.user, "username"))
+	actingAs := jsonscan.Text(jsonscan.Get(e.impersonated, "username"))
+	if bytes.HasPrefix(actingAs, []byte(serviceAccount)) && !bytes.HasPrefix(caller, []byte(serviceAccount)) {
+		return actingAs
+	}
+	return caller
+}
+
+func (e *event) readTimes(w *Write) bool {
+	w.Started, w.Finished = timeOf(e.received), timeOf(e.staged)
+	if w.Started == 0 && w.Finished == 0 {
+		w.Started = timeOf(e.legacyTime)
+	}
+	if w.Finished == 0 {
+		w.Finished = w.Started
+	}
+	if w.Started == 0 || w.Started > w.Finished {
+		w.Started = w.Finished
+	}
+	return w.Finished != 0
+}
+
+func verbOf(verb []byte) Verb {
+	for v := Create; v <= Delete; v++ {
+		if string(verb) == v.String() {
+			return v
+		}
+	}
+	return 0
+}
+
+// storesNothing reports whether the request only uses a write verb to ask or to connect.
+func storesNothing(w *Write) bool {
+	switch string(w.Subresource) {
+	case "exec", "attach", "portforward", "proxy", "token":
+		return len(w.Group) == 0
+	}
+	return bytes.HasSuffix(w.Resource, []byte("reviews")) &&
+		(bytes.HasPrefix(w.Group, []byte("authentication.")) || bytes.HasPrefix(w.Group, []byte("authorization.")))
+}

@@ -1,0 +1,147 @@
+package parse
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/churnq/churnq/internal/jsonscan"
+)
+
+func readObjectRef(ref []byte, w *Write) {
+	for m := jsonscan.Members(ref); m.Next(); {
+		value := m.Value()
+		switch string(m.Key) {
+		case "resource":
+			w.Resource = jsonscan.Text(value)
+		case "namespace":
+			w.Namespace = jsonscan.Text(value)
+		case "name":
+			w.Name = jsonscan.Text(value)
+		case "apiGroup":
+			w.Group = jsonscan.Text(value)
+		case "subresource":
+			w.Subresource = jsonscan.Text(value)
+		case "uid":
+			w.UID = uidOf(value)
+		case "resourceVersion":
+			w.Sent = versionOf(value)
+		}
+	}
+	if w.Verb != Update && w.Verb != Patch {
+		w.Sent = 0
+	}
+	// The apiserver puts a Namespace in itself, except when creating it.
+	if len(w.Group) == 0 && string(w.Resource) == "namespaces" {
+		w.Namespace = nil
+	}
+}
+
+func uidOf(value []byte) uint64 {
+	if uid := jsonscan.Text(value); len(uid) > 0 {
+		return xxh3.Hash(uid)
+	}
+	return 0
+}
+
+func readStatus(status []byte, w *Write) {
+	for m := jsonscan.Members(status); m.Next(); {
+		switch string(m.Key) {
+		case "code":
+			code, _ := jsonscan.Uint(m.Value())
+			w.Code = uint16(min(code, 999))
+		case "reason":
+			w.Reason = jsonscan.Text(m.Value())
+		}
+	}
+}
+
+func readAnnotations(annotations []byte, w *Write) {
+	if !bytes.Contains(annotations, []byte("truncated")) && !bytes.Contains(annotations, []byte("mutated")) {
+		return
+	}
+	for m := jsonscan.Members(annotations); m.Next(); {
+		// Some pipelines replace the dots in keys, so match around them.
+		switch {
+		case bytes.HasPrefix(m.Key, []byte("audit")) && bytes.HasSuffix(m.Key, []byte("/truncated")):
+			w.Flags |= Truncated
+		case bytes.HasPrefix(m.Key, []byte("mutation")) && bytes.Contains(m.Value(), []byte(`mutated\":true`)):
+			w.Flags |= Mutated
+		}
+	}
+}
+
+// readQuery takes what it needs from the request's query, and returns it as written.
+func readQuery(uri []byte, w *Write) []byte {
+	_, query, _ := bytes.Cut(bytes.TrimSuffix(uri, []byte(`"`)), []byte("?"))
+	separator := []byte("&")
+	if !bytes.Contains(query, separator) {
+		separator = []byte(`\u0026`) // as encoding/json writes it
+	}
+	for rest := query; len(rest) > 0; {
+		var parameter []byte
+		parameter, rest, _ = bytes.Cut(rest, separator)
+		switch key, value, _ := bytes.Cut(parameter, []byte("=")); string(key) {
+		case "dryRun":
+			if len(value) > 0 {
+				w.Flags |= DryRun
+			}
+		case "fieldManager":
+			w.FieldManager = unescape(value)
+		}
+	}
+	return query
+}
+
+func unescape(value []byte) []byte {
+	if bytes.ContainsAny(value, "%+") {
+		if text, err := url.QueryUnescape(string(value)); err == nil {
+			return []byte(text)
+		}
+	}
+	return value
+}
+
+// timeOf reads any RFC 3339 time after the epoch, or returns zero.
+func timeOf(value []byte) Time {
+	text := jsonscan.Text(value)
+	if len(text) == 0 {
+		return 0
+	}
+	t, err := time.Parse(time.RFC3339, string(text))
+	if err != nil {
+		// RFC 3339 also allows lower case, a space and a leap second; Go does not.
+		t, err = time.Parse(time.RFC3339, strings.NewReplacer(" ", "T", "t", "T", "z", "Z", ":60", ":59").Replace(string(text)))
+	}
+	if err != nil {
+		return 0
+	}
+	return max(TimeOf(t), 0)
+}
+
+// names lists the short text fields, in the order in which they are encoded.
+func (w *Write) names() [12]*[]byte {
+	return [...]*[]byte{
+		&w.Cluster, &w.Group, &w.Resource, &w.Subresource, &w.Namespace, &w.Name,
+		&w.AuditID, &w.User, &w.UserAgent, &w.FieldManager, &w.SourceIP, &w.Reason,
+	}
+}
+
+// BoundName returns name as valid UTF-8 of at most limit bytes. A shortened
+// name ends in a hash of the whole, so that different names stay different.
+func BoundName(name []byte, limit int) []byte {
+	if len(name) <= limit && utf8.Valid(name) {
+		return name
+	}
+	valid := bytes.ToValidUTF8(name, []byte("\uFFFD"))
+	if len(valid) <= limit {
+		return valid
+	}
+	suffix := fmt.Sprintf("~%016x", xxh3.Hash(name))
+	return append(bytes.ToValidUTF8(valid[:max(limit-len(suffix), 0)], nil), suffix...)
+}
