@@ -1,0 +1,105 @@
+// Package metrics declares the service's Prometheus metrics. Their names and
+// labels are a public contract; docs/operations.md lists them.
+package metrics
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Metrics is one process's set of metrics.
+type Metrics struct {
+	Registry *prometheus.Registry
+
+	EventsReceived  *prometheus.CounterVec // source: webhook or kafka
+	WritesReceived  *prometheus.CounterVec // source
+	LastReceived    prometheus.Gauge
+	Dropped         *prometheus.CounterVec // reason
+	Requests        *prometheus.CounterVec // code
+	RequestDuration prometheus.Histogram
+
+	SpoolBytes        prometheus.Gauge
+	SpoolBacklogBytes prometheus.Gauge
+	SpoolLimitBytes   prometheus.Gauge
+	SpoolDamagedBytes prometheus.Counter
+
+	KafkaLag         *prometheus.GaugeVec   // topic, partition
+	KafkaErrors      *prometheus.CounterVec // kind
+	KafkaLostOffsets prometheus.Counter
+	RelayPublished   prometheus.Counter
+	RelayBodiesShed  prometheus.Counter
+
+	Writes         *prometheus.CounterVec // controller, outcome
+	WastedWrites   *prometheus.CounterVec // controller
+	UnknownWrites  *prometheus.CounterVec // reason
+	Corrections    prometheus.Counter
+	HistoryBytes   prometheus.Gauge
+	HistoryEvicted *prometheus.CounterVec // what
+	Lag            prometheus.Gauge
+	WritesInserted prometheus.Counter
+	RowsInserted   prometheus.Counter
+	InsertErrors   prometheus.Counter
+	EngineRestarts prometheus.Counter
+}
+
+// New registers every metric on a registry of its own.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	auto := promauto.With(prometheus.WrapRegistererWithPrefix("churnq_", registry))
+	counter := func(name, help string) prometheus.Counter {
+		return auto.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	gauge := func(name, help string) prometheus.Gauge {
+		return auto.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
+	return &Metrics{
+		Registry: registry,
+
+		EventsReceived: counters("events_received_total", "Audit events read, including reads and early stages.", "source"),
+		WritesReceived: counters("writes_received_total", "Finished writes among the events read.", "source"),
+		LastReceived:   gauge("last_received_timestamp_seconds", "When an audit event last arrived."),
+		Dropped:        counters("events_dropped_total", "Events and messages that were not counted.", "reason"),
+		Requests:       counters("webhook_requests_total", "Webhook requests answered.", "code"),
+		RequestDuration: auto.NewHistogram(prometheus.HistogramOpts{
+			Name: "webhook_request_duration_seconds", Help: "Time taken to answer the webhook.",
+		}),
+
+		SpoolBytes:        gauge("spool_bytes", "Size of the spool, including what is kept for replay."),
+		SpoolBacklogBytes: gauge("spool_backlog_bytes", "The part of the spool that is not yet in ClickHouse."),
+		SpoolLimitBytes:   gauge("spool_limit_bytes", "The spool's size cap."),
+		SpoolDamagedBytes: counter("spool_damaged_bytes_total", "Bytes of the spool skipped as damaged."),
+
+		KafkaLag: auto.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "kafka_lag_messages", Help: "Messages not yet read from an assigned partition.",
+		}, []string{"topic", "partition"}),
+		KafkaErrors:      counters("kafka_errors_total", "Failed exchanges with Kafka.", "kind"),
+		KafkaLostOffsets: counter("kafka_lost_offsets_total", "Offsets that retention deleted before they were counted."),
+		RelayPublished:   counter("relay_published_writes_total", "Writes that Kafka acknowledged to the relay."),
+		RelayBodiesShed:  counter("relay_bodies_shed_total", "Writes relayed without their bodies, to fit a message."),
+
+		Writes:         counters("writes_total", "Writes by their first verdict; ClickHouse also has the later corrections.", "controller", "outcome"),
+		WastedWrites:   counters("wasted_writes_total", "No-op, cosmetic and failed writes, by their first verdict.", "controller"),
+		UnknownWrites:  counters("unknown_writes_total", "Writes whose first verdict was unknown.", "reason"),
+		Corrections:    counter("verdict_corrections_total", "Stored verdicts that a later arrival changed."),
+		HistoryBytes:   gauge("history_bytes", "Estimated memory held by object history."),
+		HistoryEvicted: counters("history_evicted_total", "History dropped early to stay within its budget.", "what"),
+		Lag:            gauge("lag_seconds", "Age of the oldest write that was read but is not yet in ClickHouse."),
+		WritesInserted: counter("writes_inserted_total", "Writes stored in ClickHouse."),
+		RowsInserted:   counter("rows_inserted_total", "Rollup rows stored in ClickHouse."),
+		InsertErrors:   counter("insert_errors_total", "Inserts that failed and were retried."),
+		EngineRestarts: counter("engine_restarts_total", "Restarts of the embedded ClickHouse."),
+	}
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.Registry, promhttp.HandlerOpts{})
+}

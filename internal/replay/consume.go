@@ -1,0 +1,211 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/churnq/churnq/internal/parse"
+)
+
+// Options tune a consumer.
+type Options struct {
+	// Horizon is how late a write may arrive. Twice that is kept for replay, so
+	// that a write within the horizon finds all its neighbours again.
+	Horizon time.Duration
+	// Interval is the pause between batches while the logs are caught up.
+	Interval time.Duration
+	// Grace is how long the batch in hand may take once the consumer is told to stop.
+	Grace time.Duration
+}
+
+const (
+	// roundBytes bounds the records in one round, and so the rows held in memory.
+	roundBytes = 256 << 20
+	// roundWrites bounds the same for small writes.
+	roundWrites = 100_000
+	// roundSpan keeps logs in step while they catch up, since one object's writes may be spread over them.
+	roundSpan = 30 * time.Second
+)
+
+// Consume counts what the logs hold and will hold, until ctx ends. The logs
+// share one history. It returns nil if it was stopped; whatever it had not
+// stored by then is still in the logs.
+func Consume(ctx context.Context, logs []Log, commit Commit, counter Counter, opts Options) error {
+	c := &consumer{commit: commit, counter: counter, opts: opts}
+	for _, log := range logs {
+		c.readers = append(c.readers, newReader(log))
+	}
+	// Work in hand outlives ctx by the grace period.
+	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(opts.Grace, cancel) })()
+
+	err := c.run(ctx, work)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+type consumer struct {
+	readers []*reader
+	commit  Commit
+	counter Counter
+	opts    Options
+}
+
+func (c *consumer) run(stop, work context.Context) error {
+	if err := c.recall(stop); err != nil {
+		return err
+	}
+	if err := c.finishPending(work); err != nil {
+		return err
+	}
+	pause := time.NewTicker(c.opts.Interval)
+	defer pause.Stop()
+	for {
+		last := stop.Err() != nil
+		behind, err := c.round(work)
+		if err != nil || last {
+			return err
+		}
+		if !behind {
+			select {
+			case <-pause.C:
+			case <-stop.Done():
+			}
+		}
+	}
+}
+
+// recall rebuilds history from the stored part of the logs, oldest record first.
+func (c *consumer) recall(ctx context.Context) error {
+	for {
+		oldest, err := c.oldest(ctx, func(r *reader) int64 { return r.at.Stored })
+		if err != nil {
+			return err
+		}
+		if oldest == nil {
+			c.counter.Freeze()
+			return nil
+		}
+		if _, err := oldest.take(c.counter.Recall); err != nil {
+			return err
+		}
+	}
+}
+
+// finishPending rebuilds and resends the batches that were in flight at a crash.
+func (c *consumer) finishPending(ctx context.Context) error {
+	var inserts []func(context.Context) error
+	for _, r := range c.readers {
+		if r.at.Pending == r.at.Stored {
+			continue
+		}
+		for {
+			ok, err := r.peek(ctx, r.at.Pending)
+			if err != nil {
+				return err
+			}
+			if !ok {
+				break
+			}
+			if _, err := r.take(c.counter.Add); err != nil {
+				return err
+			}
+		}
+		inserts = append(inserts, c.counter.Seal(r.token()))
+		c.counter.Freeze()
+	}
+	return c.store(ctx, inserts)
+}
+
+// round stores one batch from each log that has news, and reports whether more is waiting.
+// Logs are always taken in the same order, so that a retry assigns a write
+// that is in two of them to the same batch as before.
+func (c *consumer) round(ctx context.Context) (behind bool, err error) {
+	oldest, err := c.oldest(ctx, func(*reader) int64 { return math.MaxInt64 })
+	if oldest == nil {
+		return false, err
+	}
+	until := oldest.head.Arrived.Add(roundSpan)
+	var inserts []func(context.Context) error
+	for _, r := range c.readers {
+		more, err := c.fill(ctx, r, until)
+		if err != nil {
+			return false, err
+		}
+		behind = behind || more
+		if r.at.Pending > r.at.Stored {
+			inserts = append(inserts, c.counter.Seal(r.token()))
+		}
+	}
+	if err := c.save(ctx); err != nil {
+		return false, err
+	}
+	return behind, c.store(ctx, inserts)
+}
+
+func (c *consumer) fill(ctx context.Context, r *reader, until parse.Time) (more bool, err error) {
+	bytes, writes := roundBytes/len(c.readers), roundWrites/len(c.readers)
+	// A log that never runs dry must not hold back what it has already given.
+	deadline := time.Now().Add(c.opts.Interval / time.Duration(len(c.readers)))
+	for {
+		ok, err := r.peek(ctx, math.MaxInt64)
+		if !ok {
+			return false, err
+		}
+		if r.head.Arrived > until || bytes < 0 || writes < 0 || r.at.Pending > r.at.Stored && time.Now().After(deadline) {
+			return true, nil
+		}
+		n, err := r.take(c.counter.Add)
+		if err != nil {
+			return false, err
+		}
+		r.at.Pending = r.head.End
+		bytes, writes = bytes-len(r.head.Writes), writes-n
+	}
+}
+
+func (c *consumer) store(ctx context.Context, inserts []func(context.Context) error) error {
+	if len(inserts) == 0 {
+		return nil
+	}
+	for _, insert := range inserts {
+		if err := insert(ctx); err != nil {
+			return err
+		}
+	}
+	for _, r := range c.readers {
+		r.advance(2 * c.opts.Horizon)
+	}
+	return c.save(ctx)
+}
+
+func (c *consumer) save(ctx context.Context) error {
+	checkpoints := make([]Checkpoint, len(c.readers))
+	for i, r := range c.readers {
+		checkpoints[i] = r.at
+	}
+	if err := c.commit(ctx, checkpoints); err != nil {
+		return fmt.Errorf("commit progress: %w", err)
+	}
+	return nil
+}
+
+// oldest returns the reader whose next record before its limit arrived first, or nil if there is none.
+func (c *consumer) oldest(ctx context.Context, limit func(*reader) int64) (*reader, error) {
+	var oldest *reader
+	for _, r := range c.readers {
+		ok, err := r.peek(ctx, limit(r))
+		if err != nil {
+			return nil, err
+		}
+		if ok && (oldest == nil || r.head.Arrived < oldest.head.Arrived) {
+			oldest = r
+		}
+	}
+	return oldest, nil
+}

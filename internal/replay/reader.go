@@ -1,0 +1,73 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/churnq/churnq/internal/parse"
+)
+
+// markEvery is how finely the replay position follows the clock.
+const markEvery = 5 * time.Second
+
+// reader is a log with one record of lookahead.
+type reader struct {
+	log     Log
+	at      Checkpoint
+	head    Record
+	hasHead bool
+	marks   []mark
+	write   parse.Write
+}
+
+// mark remembers where the log stood at a time.
+type mark struct {
+	position int64
+	arrived  parse.Time
+}
+
+func newReader(log Log) *reader { return &reader{log: log, at: log.Checkpoint()} }
+
+// peek reports whether the log has a next record that starts before limit, and makes it the head.
+func (r *reader) peek(ctx context.Context, limit int64) (bool, error) {
+	if !r.hasHead {
+		var err error
+		if r.head, r.hasHead, err = r.log.Next(ctx); err != nil {
+			return false, fmt.Errorf("read %s: %w", r.log.Name(), err)
+		}
+	}
+	return r.hasHead && r.head.Start < limit, nil
+}
+
+// take hands the head's writes to count, and returns how many there were.
+func (r *reader) take(count func(*parse.Write, parse.Time)) (n int, err error) {
+	r.hasHead = false
+	if len(r.marks) == 0 || r.head.Arrived >= r.marks[len(r.marks)-1].arrived.Add(markEvery) {
+		r.marks = append(r.marks, mark{r.head.Start, r.head.Arrived})
+	}
+	for rest := r.head.Writes; len(rest) > 0; n++ {
+		if rest, err = parse.DecodeWrite(rest, &r.write); err != nil {
+			return n, fmt.Errorf("%s at position %d: %w", r.log.Name(), r.head.Start, err)
+		}
+		count(&r.write, r.head.Arrived)
+	}
+	return n, nil
+}
+
+// advance records the pending batch as stored, and gives up replaying what is older than keep.
+func (r *reader) advance(keep time.Duration) {
+	r.at.Stored = r.at.Pending
+	if len(r.marks) == 0 {
+		return
+	}
+	oldest := r.marks[len(r.marks)-1].arrived.Add(-keep)
+	for len(r.marks) > 1 && r.marks[1].arrived <= oldest {
+		r.marks = r.marks[1:]
+	}
+	r.at.Replay = max(r.at.Replay, r.marks[0].position)
+}
+
+func (r *reader) token() string {
+	return fmt.Sprintf("%s/%d-%d", r.log.Name(), r.at.Stored, r.at.Pending)
+}
