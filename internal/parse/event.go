@@ -133,9 +133,7 @@ func (e *event) fill(w *Write, limits Limits) (isWrite bool, err error) {
 	}
 	w.User = e.username()
 	w.UserAgent = jsonscan.Text(e.agent)
-	if ips := jsonscan.Items(e.sourceIPs); ips.Next() {
-		w.SourceIP = jsonscan.Text(ips.Value())
-	}
+	w.Instance = e.instance()
 	readStatus(e.status, w)
 	readAnnotations(e.annotations, w)
 	query := readQuery(e.uri, w)
@@ -156,6 +154,19 @@ func (e *event) username() []byte {
 		return actingAs
 	}
 	return caller
+}
+
+// instance prefers the pod named in a bound token, since replicas can share an address.
+func (e *event) instance() []byte {
+	const podName = "authentication.kubernetes.io/pod-name"
+	names := e.sourceIPs
+	if bytes.Contains(e.user, []byte(podName)) {
+		names = jsonscan.Get(e.user, "extra", podName)
+	}
+	if first := jsonscan.Items(names); first.Next() {
+		return jsonscan.Text(first.Value())
+	}
+	return nil
 }
 
 func (e *event) readTimes(w *Write) bool {

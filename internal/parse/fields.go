@@ -128,7 +128,7 @@ func timeOf(value []byte) Time {
 func (w *Write) names() [12]*[]byte {
 	return [...]*[]byte{
 		&w.Cluster, &w.Group, &w.Resource, &w.Subresource, &w.Namespace, &w.Name,
-		&w.AuditID, &w.User, &w.UserAgent, &w.FieldManager, &w.SourceIP, &w.Reason,
+		&w.AuditID, &w.User, &w.UserAgent, &w.FieldManager, &w.Instance, &w.Reason,
 	}
 }
 

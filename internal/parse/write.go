@@ -27,7 +27,7 @@ type Write struct {
 	User         []byte
 	UserAgent    []byte
 	FieldManager []byte
-	SourceIP     []byte
+	Instance     []byte // the sender's pod, or else its address
 	Reason       []byte // of a failure, such as Conflict
 
 	// Request and Response are the bodies, kept only where they are evidence.
