@@ -91,7 +91,7 @@ func New() *Metrics {
 		Corrections:    counter("verdict_corrections_total", "Stored verdicts that a later arrival changed."),
 		HistoryBytes:   gauge("history_bytes", "Estimated memory held by object history."),
 		HistoryEvicted: counters("history_evicted_total", "History dropped early to stay within its budget.", "what"),
-		Lag:            gauge("lag_seconds", "Age of the oldest write that was read but is not yet in ClickHouse."),
+		Lag:            gauge("lag_seconds", "How long the latest batch took from arrival to ClickHouse, or has waited so far."),
 		WritesInserted: counter("writes_inserted_total", "Writes stored in ClickHouse."),
 		RowsInserted:   counter("rows_inserted_total", "Rollup rows stored in ClickHouse."),
 		InsertErrors:   counter("insert_errors_total", "Inserts that failed and were retried."),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/churnq/churnq/internal/parse"
@@ -88,13 +89,20 @@ func (c *consumer) recall(ctx context.Context) error {
 			return err
 		}
 		if oldest == nil {
-			c.counter.Freeze()
+			c.resume()
 			return nil
 		}
 		if _, err := oldest.take(c.counter.Recall); err != nil {
 			return err
 		}
 	}
+}
+
+// resume tells the counter that history has been rebuilt, and whether from the very start of the logs.
+func (c *consumer) resume() {
+	c.counter.Resume(slices.ContainsFunc(c.readers, func(r *reader) bool {
+		return r.at.Stored > 0 && (len(r.marks) == 0 || r.marks[0].position > 0)
+	}))
 }
 
 // finishPending rebuilds and resends the batches that were in flight at a crash.
@@ -117,7 +125,7 @@ func (c *consumer) finishPending(ctx context.Context) error {
 			}
 		}
 		inserts = append(inserts, c.counter.Seal(r.token()))
-		c.counter.Freeze()
+		c.resume()
 	}
 	return c.store(ctx, inserts)
 }

@@ -53,8 +53,8 @@ type Commit func(ctx context.Context, checkpoints []Checkpoint) error
 type Counter interface {
 	// Recall rebuilds history from a write that is already stored.
 	Recall(w *parse.Write, arrived parse.Time)
-	// Freeze stops corrections to verdicts that an earlier process may have reached with more history.
-	Freeze()
+	// Resume ends recalling. If it was partial, an earlier process may have reached some verdicts with more history.
+	Resume(partial bool)
 	// Add counts a write.
 	Add(w *parse.Write, arrived parse.Time)
 	// Seal ends a batch, and returns the function that stores it. That function
