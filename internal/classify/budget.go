@@ -1,0 +1,98 @@
+package classify
+
+import (
+	"slices"
+	"time"
+)
+
+// Evictions counts what was dropped early to stay within the budget.
+type Evictions struct {
+	Bodies   int64 // changes may be unexamined
+	Writes   int64 // their late neighbours may be unknown
+	Objects  int64 // their next writes may be unknown
+	EventIDs int64 // a second delivery of them would be counted
+}
+
+// Add adds other to e.
+func (e *Evictions) Add(other Evictions) {
+	*e = Evictions{e.Bodies + other.Bodies, e.Writes + other.Writes, e.Objects + other.Objects, e.EventIDs + other.EventIDs}
+}
+
+// Usage returns the estimated size of history, and what has been evicted since the last call.
+func (c *Classifier) Usage() (bytes int64, evicted Evictions) {
+	evicted, c.evicted = c.evicted, Evictions{}
+	return c.bytes + c.seen.bytes, evicted
+}
+
+// stayWithinBudget gives up history in order of least harm.
+func (c *Classifier) stayWithinBudget() {
+	const staleAfter = 2 * time.Hour
+	if c.bytes+c.seen.bytes > c.opts.Budget {
+		c.forgetOldestIDs()
+	}
+	for c.bytes > c.opts.Budget-min(c.seen.bytes, c.opts.Budget/2) {
+		switch idlest := c.idlest; {
+		case idlest != nil && idlest.waiting == 0 && idlest.touched.Add(staleAfter) < c.now:
+			c.evicted.Objects++
+			c.forget(idlest)
+		case c.waiting.len() > 0 && c.waiting.at(0).arrived.Add(c.opts.Horizon/5) < c.now:
+			c.evicted.Writes++
+			c.settleOldest()
+		case c.shed < c.waiting.len():
+			c.shedSupersededBody(c.waiting.at(c.shed))
+			c.shed++
+		case c.firstWithBody != nil:
+			c.shedBodies(c.firstWithBody)
+			c.firstWithBody = c.firstWithBody.busier
+		case idlest != nil && idlest.waiting == 0:
+			c.evicted.Objects++
+			c.forget(idlest)
+		case c.waiting.len() > 0:
+			c.evicted.Writes++
+			c.settleOldest()
+		default:
+			return
+		}
+	}
+}
+
+// minSeenBytes keeps a small budget from costing exactness: it is room for some 700,000 event IDs.
+const minSeenBytes = 16 << 20
+
+// forgetOldestIDs shortens the memory for second deliveries until it fits its share.
+func (c *Classifier) forgetOldestIDs() {
+	for age := c.opts.Horizon; c.seen.bytes > max(c.opts.Budget/2, minSeenBytes); age -= c.opts.Horizon/20 + 1 {
+		c.evicted.EventIDs += c.seen.forgetBefore(c.now.Add(-age))
+	}
+}
+
+// shedSupersededBody drops the bodies that only a late neighbour of e would need.
+func (c *Classifier) shedSupersededBody(e *entry) {
+	h := e.history
+	if e.blind {
+		if at, found := slices.BinarySearchFunc(h.writes, e, finishOrder); found && at > 1 {
+			c.shedBuffer(&h.writes[at-2].request)
+		}
+		return
+	}
+	c.shedBuffer(&e.request)
+	if at, found := slices.BinarySearchFunc(h.versions, e.returned, byNumber); found && at > 0 && !h.versions[at].scale {
+		c.shedBuffer(&h.versions[at-1].body)
+	}
+}
+
+// shedBodies drops the bodies that an object's next write would be compared with.
+func (c *Classifier) shedBodies(h *history) {
+	for _, v := range h.versions[max(len(h.versions)-2, 0):] {
+		c.shedBuffer(&v.body)
+	}
+	for _, e := range h.writes[max(len(h.writes)-2, 0):] {
+		c.shedBuffer(&e.request)
+	}
+}
+
+func (c *Classifier) shedBuffer(buffer *[]byte) {
+	if c.dropBuffer(buffer) {
+		c.evicted.Bodies++
+	}
+}

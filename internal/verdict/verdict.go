@@ -1,0 +1,103 @@
+// Package verdict is the vocabulary for what a write did. Its words appear in
+// JSON output, metrics and stored rows, so they never change.
+package verdict
+
+// Outcome is what became of a write. Each write has exactly one.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Unknown Outcome = iota
+	Noop
+	Real
+	Failed
+	DryRun
+)
+
+func (o Outcome) String() string {
+	return [...]string{"unknown", "noop", "real", "failed", "dry_run"}[o]
+}
+
+// Evidence is how sure a no-op or real outcome is.
+type Evidence uint8
+
+// The grades of evidence.
+const (
+	NoEvidence Evidence = iota
+	Proven
+	Inferred
+)
+
+func (e Evidence) String() string { return [...]string{"", "proven", "inferred"}[e] }
+
+// Change is what a real patch or update changed.
+type Change uint8
+
+// The changes.
+const (
+	NoChange Change = iota
+	Substantive
+	Heartbeat
+	Timestamp
+	Reorder
+	Bookkeeping
+	Unexamined
+)
+
+func (c Change) String() string {
+	return [...]string{"", "substantive", "heartbeat", "timestamp", "reorder", "bookkeeping", "unexamined"}[c]
+}
+
+// Cosmetic reports whether the change was stored although it meant nothing.
+func (c Change) Cosmetic() bool { return c == Timestamp || c == Reorder || c == Bookkeeping }
+
+// Doubt is why an outcome is unknown.
+type Doubt uint8
+
+// The doubts.
+const (
+	NoDoubt        Doubt = iota
+	NoResponse           // the policy logs no response body
+	Truncated            // the bodies were removed for their size
+	Stripped             // a pipeline removed the bodies' metadata
+	NoBaseline           // no earlier version of the object was seen
+	UnloggedWriter       // the object changed in a way that no logged request asked for
+	Race                 // several requests could have made the change
+	Late                 // it arrived after its neighbours were settled
+)
+
+func (d Doubt) String() string {
+	return [...]string{"", "no-response", "truncated", "stripped", "no-baseline", "unlogged-writer", "race", "late"}[d]
+}
+
+// Pattern is a suspicious trait of a substantive change.
+type Pattern uint8
+
+// The patterns.
+const (
+	NoPattern Pattern = iota
+	Volatile          // it only swapped random-looking values
+	Flip              // it only put back values that its own writer had replaced
+	Undo              // it put back a value that another writer had replaced
+)
+
+func (p Pattern) String() string { return [...]string{"", "volatile", "flip", "undo"}[p] }
+
+// Verdict is everything concluded about one write. It is comparable.
+type Verdict struct {
+	Fields   Text // the paths that changed
+	Suspects Text // those of them that show the Pattern
+	Rival    Text // the controller whose change an Undo reversed
+	Outcome  Outcome
+	Evidence Evidence
+	Change   Change
+	Doubt    Doubt
+	Pattern  Pattern
+	// BumpsGeneration marks a change of spec, which wakes controllers and may start a rollout.
+	BumpsGeneration bool
+}
+
+// Wasted reports whether the write was a no-op, cosmetic or failed.
+func (v Verdict) Wasted() bool {
+	return v.Outcome == Noop || v.Outcome == Failed || v.Change.Cosmetic()
+}
