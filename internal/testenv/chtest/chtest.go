@@ -1,0 +1,46 @@
+// Package chtest starts a real ClickHouse for a test.
+package chtest
+
+import (
+	"testing"
+
+	"go.uber.org/zap/zaptest"
+
+	"github.com/churnq/churnq/internal/engine"
+	"github.com/churnq/churnq/internal/testenv"
+)
+
+// An Option adjusts the server that Start runs.
+type Option func(*engine.Options)
+
+// DataDir keeps the data in dir, so that a later server can take it up.
+func DataDir(dir string) Option {
+	return func(o *engine.Options) { o.DataDir = dir }
+}
+
+// Config adds XML elements, such as <remote_servers>, to the configuration.
+func Config(xml string) Option {
+	return func(o *engine.Options) { o.ExtraConfig += xml }
+}
+
+// Start runs a ClickHouse that speaks both HTTP and the native protocol until
+// the test ends. Try wrong passwords only over HTTP: a failed native login
+// aborts the server.
+func Start(t testing.TB, options ...Option) *engine.Engine {
+	t.Helper()
+	testenv.Engine(t)
+	opts := engine.Options{DataDir: t.TempDir(), Log: zaptest.NewLogger(t), NativePort: true}
+	for _, option := range options {
+		option(&opts)
+	}
+	e, err := engine.Start(t.Context(), opts)
+	if err != nil {
+		t.Fatalf("start ClickHouse: %v", err)
+	}
+	t.Cleanup(func() {
+		if err := e.Close(); err != nil {
+			t.Errorf("stop ClickHouse: %v", err)
+		}
+	})
+	return e
+}
