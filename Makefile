@@ -1,0 +1,50 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX ?= /usr/local
+FUZZTIME ?= 10m
+BENCH_FLAGS ?=
+
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/churnq/tools/bin
+
+.PHONY: help build engine tools lint test demo bench chaos fuzz install dist clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build the programs into bin/
+	scripts/build.sh '$(VERSION)' bin churnq churnq-ingest churnq-engine
+
+engine: ## Install the embedded ClickHouse in the per-user cache
+	scripts/engine.sh
+
+tools: ## Install what lint and the tests need
+	scripts/tools.sh
+
+lint: ## Run gofmt, go vet and golangci-lint
+	scripts/tools.sh golangci-lint
+	@files=$$(gofmt -l .) && [ -z "$$files" ] || { echo "Run gofmt -w on:" $$files >&2; exit 1; }
+	go vet ./...
+	'$(TOOLS)/golangci-lint' run ./...
+
+test: engine tools ## Run every test, with the race detector
+	CI=true go test -race ./...
+
+demo: engine build ## Replay recorded audit events and rank their controllers
+	go run ./internal/demo bin
+
+bench: engine build ## Measure speed and memory (BENCH_FLAGS)
+	go run ./internal/bench $(BENCH_FLAGS)
+
+chaos: engine ## Kill the service 200 times and check that the counts stay exact
+	CI=true CHURNQ_CHAOS_KILLS=200 go test -count 1 -timeout 2h -run TestCrash -v ./e2e/crash
+
+fuzz: ## Run each fuzz target for FUZZTIME (10m)
+	scripts/fuzz.sh '$(FUZZTIME)'
+
+install: engine build ## Install the programs and the engine under PREFIX (/usr/local)
+	scripts/install.sh bin '$(DESTDIR)$(PREFIX)'
+
+dist: engine build ## Build release archives and their checksums into dist/
+	scripts/dist.sh '$(VERSION)' bin dist
+
+clean: ## Remove bin/ and dist/; the per-user cache stays
+	rm -rf bin dist
