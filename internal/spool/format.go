@@ -1,0 +1,123 @@
+package spool
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/churnq/churnq/internal/parse"
+)
+
+// The format. Numbers are little-endian, and checksums are CRC-32C.
+//
+//	block       magic[8] version[4] crc[4] body crc[4]
+//	checkpoint  a block holding a state, at offset 0 and again at 4096
+//	segment     a block holding the position at which the data before it ended, then records
+//	record      magic[4] size[4] arrived[8] payload-crc[4] header-crc[4] payload
+//
+// A segment is named after the position of its first byte. A payload is an S2
+// block of writes. A header's checksum also covers its position, so that bytes
+// inside a payload are not taken for a record while searching past damage.
+// Every future version must keep a block's first 16 bytes.
+const (
+	formatVersion = 1
+
+	checkpointMagic = "churnqCP"
+	segmentMagic    = "churnqSG"
+	recordMagic     = "\xc5\x9aQR"
+
+	blockPrefix       = 16
+	segmentHeaderSize = blockPrefix + 8 + 4
+	recordHeaderSize  = 24
+
+	// maxRecordBytes bounds a record's writes, so that sizes fit their fields.
+	maxRecordBytes = 1 << 30
+)
+
+var (
+	errDamaged = errors.New("damaged")
+	errNewer   = errors.New("written by a newer churnq")
+)
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+
+func appendChecksum(data []byte) []byte {
+	return binary.LittleEndian.AppendUint32(data, checksum(data))
+}
+
+// intact reports whether data ends with the checksum of the rest.
+func intact(data []byte) bool {
+	end := len(data) - 4
+	return binary.LittleEndian.Uint32(data[end:]) == checksum(data[:end])
+}
+
+func encodeBlock(magic string, version uint32, body []byte) []byte {
+	prefix := appendChecksum(binary.LittleEndian.AppendUint32([]byte(magic), version))
+	return appendChecksum(append(prefix, body...))
+}
+
+// decodeBlock returns the body, of the given size, of the block that data starts with.
+func decodeBlock(data []byte, magic string, size int) ([]byte, error) {
+	if len(data) < blockPrefix || !bytes.HasPrefix(data, []byte(magic)) || !intact(data[:blockPrefix]) {
+		return nil, errDamaged
+	}
+	if version := binary.LittleEndian.Uint32(data[len(magic):]); version > formatVersion {
+		return nil, fmt.Errorf("%w (format %d; this one reads up to %d): run that version, or move the spool's folder away",
+			errNewer, version, formatVersion)
+	}
+	end := blockPrefix + size
+	if len(data) < end+4 || !intact(data[:end+4]) {
+		return nil, errDamaged
+	}
+	return data[blockPrefix:end], nil
+}
+
+func encodeSegmentHeader(follows int64) []byte {
+	return encodeBlock(segmentMagic, formatVersion, binary.LittleEndian.AppendUint64(nil, uint64(follows)))
+}
+
+func decodeSegmentHeader(data []byte) (follows int64, err error) {
+	body, err := decodeBlock(data, segmentMagic, 8)
+	if err != nil {
+		return 0, err
+	}
+	return int64(binary.LittleEndian.Uint64(body)), nil
+}
+
+type recordHeader struct {
+	size    uint32
+	arrived parse.Time
+	sum     uint32
+}
+
+// length is that of the whole record.
+func (h recordHeader) length() int64 { return recordHeaderSize + int64(h.size) }
+
+// encode returns the header of a record at the position.
+func (h recordHeader) encode(position int64) []byte {
+	le := binary.LittleEndian
+	buf := le.AppendUint64(make([]byte, 0, 8+recordHeaderSize), uint64(position))
+	buf = le.AppendUint32(append(buf, recordMagic...), h.size)
+	buf = le.AppendUint32(le.AppendUint64(buf, uint64(h.arrived)), h.sum)
+	return appendChecksum(buf)[8:]
+}
+
+func decodeRecordHeader(data []byte, position int64) (h recordHeader, ok bool) {
+	if len(data) < recordHeaderSize {
+		return h, false
+	}
+	le := binary.LittleEndian
+	h = recordHeader{size: le.Uint32(data[4:]), arrived: parse.Time(le.Uint64(data[8:])), sum: le.Uint32(data[16:])}
+	return h, bytes.HasPrefix(data, h.encode(position))
+}
+
+// checkWrites reports whether writes is nothing but whole encoded writes.
+func checkWrites(writes []byte) (err error) {
+	var w parse.Write
+	for len(writes) > 0 && err == nil {
+		writes, err = parse.DecodeWrite(writes, &w)
+	}
+	return err
+}
