@@ -1,0 +1,199 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/sasl"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+const (
+	clientID       = "churnq"
+	dialTimeout    = 10 * time.Second
+	requestTimeout = 30 * time.Second
+	// maxHangUps is how often in a row a broker may hang up at start before the
+	// settings are blamed: that is all the answer that wrong ones often get.
+	maxHangUps = 5
+)
+
+// brokers is the way to a Kafka cluster, and to tell the operator about it.
+type brokers struct {
+	Dependencies
+	opts Options
+	tls  *tls.Config
+	sasl sasl.Mechanism
+	// sampled logs what may recur with every message or attempt.
+	sampled *zap.Logger
+}
+
+func newBrokers(opts Options, deps Dependencies) (*brokers, error) {
+	b := &brokers{Dependencies: deps, opts: opts}
+	err := opts.checkBrokers()
+	if err != nil {
+		return nil, err
+	}
+	if b.tls, err = opts.tlsConfig(); err != nil {
+		return nil, err
+	}
+	if b.sasl, err = opts.mechanism(); err != nil {
+		return nil, err
+	}
+	if b.Ready == nil {
+		b.Ready = func(error) {}
+	}
+	b.sampled = deps.Logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+		return zapcore.NewSamplerWithOptions(core, time.Minute, 5, 0)
+	}))
+	return b, nil
+}
+
+// client is a set of connections, with its own cache of the topics' metadata.
+type client struct {
+	kafkago.Client
+	close func()
+}
+
+func (b *brokers) connect(topics []string) *client {
+	transport := &kafkago.Transport{
+		Dial:     (&net.Dialer{}).DialContext,
+		ClientID: clientID, DialTimeout: dialTimeout, TLS: b.tls, SASL: b.sasl, MetadataTopics: topics,
+	}
+	return &client{
+		Client: kafkago.Client{Addr: kafkago.TCP(b.opts.Brokers...), Timeout: requestTimeout, Transport: transport},
+		close:  transport.CloseIdleConnections,
+	}
+}
+
+// partitionCounts returns how many partitions each topic has. It never creates one.
+func (c *client) partitionCounts(ctx context.Context, topics []string) (map[string]int, error) {
+	reply, err := c.Metadata(ctx, &kafkago.MetadataRequest{Topics: topics})
+	if err != nil {
+		return nil, err
+	}
+	counts := make(map[string]int, len(topics))
+	for _, topic := range reply.Topics {
+		if topic.Error != nil {
+			return nil, fmt.Errorf("topic %q: %w", topic.Name, topic.Error)
+		}
+		counts[topic.Name] = len(topic.Partitions)
+	}
+	return counts, nil
+}
+
+// probe checks that the topics can be reached.
+func (b *brokers) probe(ctx context.Context, topics []string) error {
+	c := b.connect(topics)
+	defer c.close()
+	_, err := c.partitionCounts(ctx, topics)
+	return err
+}
+
+// await waits until the topics can be reached, and fails if waiting cannot help.
+func (b *brokers) await(ctx context.Context, topics []string) error {
+	pause, hangUps := newBackOff(), 0
+	for {
+		err := b.probe(ctx, topics)
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if hangUps++; !hungUp(err) {
+			hangUps = 0
+		}
+		if cure(err) != "" {
+			return explain(err)
+		}
+		if hangUps == maxHangUps {
+			return fmt.Errorf("the Kafka broker hangs up; %s: %w", b.suspects(), err)
+		}
+		b.Ready(err)
+		b.failed("connect", "Kafka cannot be reached; retrying. Check --kafka-brokers", err, zap.Strings("brokers", b.opts.Brokers))
+		sleep(ctx, pause.NextBackOff())
+	}
+}
+
+// failed counts and logs an exchange that went wrong.
+func (b *brokers) failed(kind, message string, err error, fields ...zap.Field) {
+	b.Metrics.KafkaErrors.WithLabelValues(kind).Inc()
+	b.sampled.Error(message, append(fields, zap.Error(explain(err)))...)
+}
+
+// suspects names the settings that could make a broker hang up.
+func (b *brokers) suspects() string {
+	transport, login := "it may need --kafka-tls", "it may need --kafka-sasl"
+	if b.tls != nil {
+		transport = "it may need --kafka-cert-file, or no --kafka-tls"
+	}
+	if b.sasl != nil {
+		login = "check --kafka-sasl, --kafka-username and the password"
+	}
+	return login + ", or " + transport
+}
+
+func hungUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}
+
+// cure says what to do about an error that only the operator can mend, and is empty for any other.
+func cure(err error) string {
+	code, _ := errors.AsType[kafkago.Error](err)
+	switch code {
+	case kafkago.UnknownTopicOrPartition, kafkago.InvalidTopic:
+		return "the Kafka topic does not exist; create it, or correct --kafka-topic or --relay-topic"
+	case kafkago.SASLAuthenticationFailed:
+		return "the Kafka broker refused the credentials; check --kafka-sasl, --kafka-username and the password"
+	case kafkago.UnsupportedSASLMechanism, kafkago.IllegalSASLState:
+		return "the Kafka broker does not offer this mechanism; change --kafka-sasl"
+	case kafkago.TopicAuthorizationFailed:
+		return "the Kafka user may not use the topic; grant Read on --kafka-topic and Write on --relay-topic"
+	case kafkago.GroupAuthorizationFailed:
+		return "the Kafka user may not use the group; grant Read on --kafka-group"
+	case kafkago.InvalidSessionTimeout:
+		return "the Kafka broker refused --kafka-session-timeout; keep it within group.min.session.timeout.ms and group.max.session.timeout.ms"
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "the Kafka broker's certificate is not trusted; check --kafka-ca-file and the names in --kafka-brokers"
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return "the Kafka broker does not speak TLS on this port; remove --kafka-tls or correct --kafka-brokers"
+	}
+	// This is the only form in which crypto/tls reports the peer's alert.
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		return "the Kafka broker refused the TLS handshake; check --kafka-cert-file and --kafka-key-file"
+	}
+	return ""
+}
+
+// explain adds the cure to err, if it has one.
+func explain(err error) error {
+	if cure := cure(err); cure != "" {
+		return fmt.Errorf("%s: %w", cure, err)
+	}
+	return err
+}
+
+func newBackOff() *backoff.ExponentialBackOff {
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.Multiplier, pause.MaxInterval = 100*time.Millisecond, 2, 15*time.Second
+	return pause
+}
+
+// sleep reports whether ctx outlasted the pause.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-time.After(pause):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
