@@ -41,7 +41,7 @@ func Consume(ctx context.Context, opts Options, deps Dependencies, handle Handle
 		err = (&member{brokers: b, handle: handle}).run(ctx)
 	}
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // being stopped is no failure
 	}
 	return err
 }
@@ -59,7 +59,7 @@ func (m *member) run(ctx context.Context) error {
 		began := time.Now()
 		err := m.join(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // being stopped is no failure
 		}
 		m.Ready(err)
 		if _, isFatal := errors.AsType[fatal](err); isFatal || !m.started && cure(err) != "" {

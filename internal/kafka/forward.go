@@ -39,7 +39,7 @@ func (r *Relay) Forward(ctx context.Context, logs []replay.Log, commit replay.Co
 			sleep(ctx, forwardPause)
 		}
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // being stopped is no failure
 		}
 		if err != nil {
 			return err
