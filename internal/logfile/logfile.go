@@ -3,100 +3,84 @@
 package logfile
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/churnq/churnq/internal/parse"
-	"github.com/churnq/churnq/internal/unwrap"
 )
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
 
 // ErrUnordered means that Stream cannot deliver the path in order; start over with Sorted.
 var ErrUnordered = errors.New("input is not one file in time order")
 
 // Options say how to read.
 type Options struct {
-	Limits   parse.Limits
-	Cluster  string                  // for writes whose envelope names none
-	Stdin    io.Reader               // read for the path "-"
-	Progress func(done, total int64) // optional; in bytes, with a total of 0 if it is unknown
+	Limits  parse.Limits
+	Cluster string    // for writes whose envelope names none
+	Stdin   io.Reader // read for the path "-"
+	// Progress, if set, is told the bytes read so far. The total is 0 if a pipe makes it unknown.
+	Progress func(done, total int64)
 }
 
-// Batch is a run of writes, which borrow its buffers.
-type Batch struct{ Writes []parse.Write }
-
-// Release ends the use of the batch. It is optional, and may come from any goroutine.
-func (b *Batch) Release() { b.Writes = nil }
-
-// Summary says what was read.
-type Summary struct {
-	unwrap.Tally
-	Files int
+// Sorted delivers all writes under the paths, ordered by Finished and then as
+// they were read. What does not fit in memory is sorted through a temporary file.
+// Nothing is delivered unless all of the input could be read.
+func Sorted(ctx context.Context, paths []string, opts Options, deliver func(*Batch) error) (Summary, error) {
+	return sorted(ctx, paths, opts, &sorter{memory: sortMemory, fanIn: mergeFanIn}, deliver)
 }
 
-// Warning describes what was skipped; it is empty if nothing was.
-func (s Summary) Warning() string {
-	if s.TotalSkipped() == 0 {
-		return ""
+func sorted(ctx context.Context, paths []string, opts Options, s *sorter, deliver func(*Batch) error) (Summary, error) {
+	defer s.close()
+	batches := new(pool)
+	summary, err := read(ctx, paths, opts, batches, func(b *Batch) error {
+		defer b.Release()
+		return s.add(b.Writes)
+	})
+	if err != nil {
+		return summary, err
 	}
-	return fmt.Sprintf("Skipped %d records.", s.TotalSkipped())
-}
-
-// Stream delivers the writes of one regular file in file order.
-func Stream(context.Context, string, Options, time.Duration, func(*Batch) error) (Summary, error) {
-	return Summary{}, ErrUnordered
-}
-
-// Sorted delivers all writes under the paths, ordered by Finished.
-func Sorted(_ context.Context, paths []string, opts Options, deliver func(*Batch) error) (s Summary, err error) {
-	var writes []parse.Write
-	read := func(r io.Reader) error {
-		tally, err := unwrap.NewDecoder(opts.Limits).Read(r, func(w *parse.Write) error {
-			if len(w.Cluster) == 0 {
-				w.Cluster = []byte(opts.Cluster)
-			}
-			writes = append(writes, parse.Write{})
-			_, err := parse.DecodeWrite(parse.AppendWrite(nil, w), &writes[len(writes)-1])
+	var proxied proxiedRequests
+	out := batcher{pool: batches, deliver: deliver}
+	err = s.drain(ctx, func(record []byte) error {
+		var w parse.Write
+		if _, err := parse.DecodeWrite(record, &w); err != nil {
 			return err
-		})
-		if tally.Err() == nil {
-			s.Files++
-			s.Add(tally)
 		}
-		return err
+		if proxied.isSecondCopy(&w) {
+			summary.Proxied++
+			return nil
+		}
+		return out.add(&w)
+	})
+	if err != nil {
+		return summary, err
 	}
-	for _, path := range paths {
-		if path == "-" {
-			err = read(opts.Stdin)
-		} else {
-			err = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
-				if err != nil || entry.IsDir() {
-					return err
-				}
-				data, err := os.ReadFile(name)
-				if err != nil {
-					return err
-				}
-				return read(bytes.NewReader(data))
-			})
-		}
-		if err != nil {
-			return s, err
-		}
+	return summary, out.flush()
+}
+
+// Stream delivers the writes of one regular file in file order, which costs
+// less than sorting. It returns ErrUnordered at once for any other path, and
+// as soon as a write is more than tolerance older than the newest so far.
+func Stream(ctx context.Context, path string, opts Options, tolerance time.Duration, deliver func(*Batch) error) (Summary, error) {
+	if path == Stdin {
+		return Summary{}, ErrUnordered
 	}
-	slices.SortStableFunc(writes, func(a, b parse.Write) int { return cmp.Compare(a.Finished, b.Finished) })
-	for part := range slices.Chunk(writes, 1024) {
-		if err := deliver(&Batch{Writes: part}); err != nil {
-			return s, err
-		}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return Summary{}, ErrUnordered
 	}
-	return s, s.Err()
+	var newest parse.Time
+	return read(ctx, []string{path}, opts, new(pool), func(b *Batch) error {
+		for i := range b.Writes {
+			finished := b.Writes[i].Finished
+			if newest = max(newest, finished); finished.Add(tolerance) < newest {
+				return ErrUnordered
+			}
+		}
+		return deliver(b)
+	})
 }

@@ -1,5 +1,10 @@
 // Package unwrap finds the audit events in a stream or message, whatever
-// framing, compression and envelopes surround them, and emits their writes.
+// surrounds them, and emits their writes.
+//
+// It works in three steps, which recur wherever one format holds another:
+// unpacking removes compression, archives and text encodings; a stream frames
+// the text into JSON records and recovers from damage; and a walk descends
+// each record's envelopes until it meets an event, which it never enters.
 package unwrap
 
 import (
@@ -8,9 +13,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
-
-	"github.com/churnq/churnq/internal/jsonscan"
 	"github.com/churnq/churnq/internal/parse"
 )
 
@@ -22,66 +24,134 @@ type Decoder struct {
 	// MaxBytes caps one input after all decompression; 0 means no cap.
 	MaxBytes int64
 
-	limits parse.Limits
-	write  parse.Write
+	limits      parse.Limits
+	recordBytes int // the most that is held in memory to be read as one record
+
+	emit      func(*parse.Write) error
+	err       error // ends the input
+	tally     Tally
+	found     int64 // events and skips so far, to tell whether a record gave either
+	textBytes int64
+	write     parse.Write
+	inPlace   bool // write borrows only the outermost text
+
+	layers     [maxLayers]layer
+	unpacking  int // layers in use
+	levels     [maxLevels]level
+	level      int // of the text being read; 0 is the outermost
+	compacted  []byte
+	translated []byte
+}
+
+// maxLevels bounds how often text can be embedded in a string of other text.
+const maxLevels = 6
+
+// level holds the buffers for one depth of embedded text.
+type level struct {
+	stream stream
+	text   []byte
 }
 
 // NewDecoder returns a decoder that skips events beyond the limits.
-func NewDecoder(limits parse.Limits) *Decoder { return &Decoder{limits: limits} }
+func NewDecoder(limits parse.Limits) *Decoder {
+	// A record is an event with its envelope and escapes, or a compressed batch.
+	return &Decoder{limits: limits, recordBytes: max(limits.EventBytes+limits.EventBytes/4, 4<<20)}
+}
 
-// Read emits the writes in r. Emit borrows each write until it returns.
-// Damage is no error: it is counted in the tally.
+// Read emits the writes in r, in the order in which they appear. Emit borrows
+// each write until it returns. Damage is no error: it is counted in the tally.
 func (d *Decoder) Read(r io.Reader, emit func(*parse.Write) error) (Tally, error) {
-	if d.MaxBytes > 0 {
-		r = io.LimitReader(r, d.MaxBytes+1)
+	var related, unrelated Tally
+	err := d.Unpack(r, func(part *Part) error {
+		tally, err := part.Rest(emit)
+		if tally.Unrelated() {
+			unrelated.Add(tally)
+		} else {
+			related.Add(tally)
+		}
+		return err
+	})
+	if related == (Tally{}) {
+		return unrelated, err
 	}
-	data, err := io.ReadAll(r)
-	if err != nil {
-		return Tally{}, fmt.Errorf("read audit events: %w", err)
-	}
-	return d.Message(data, emit)
+	return related, err
 }
 
 // Message is Read for an input that is already in memory.
-func (d *Decoder) Message(data []byte, emit func(*parse.Write) error) (t Tally, err error) {
-	if d.MaxBytes > 0 && int64(len(data)) > d.MaxBytes {
-		return t, ErrTooLarge
+func (d *Decoder) Message(data []byte, emit func(*parse.Write) error) (Tally, error) {
+	if !startsAsJSON(data) {
+		return d.Read(bytes.NewReader(data), emit)
 	}
-	if z, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		return d.Read(z, emit)
+	if d.exceeds(int64(len(data))) {
+		return Tally{}, ErrTooLarge
 	}
-	for line := range bytes.Lines(data) {
-		items := jsonscan.Get(line, "items")
-		if items == nil {
-			err = d.event(line, &t, emit)
-		} else {
-			t.seen |= emptyExport
-		}
-		for c := jsonscan.Items(items); err == nil && c.Next(); {
-			err = d.event(c.Value(), &t, emit)
-		}
-		if err != nil {
-			return t, fmt.Errorf("emit write: %w", err)
-		}
-	}
-	return t, nil
+	d.begin(emit)
+	d.textBytes = int64(len(data))
+	d.scan(data, nil, Position{Line: 1}, envelope{})
+	return d.tally, d.err
 }
 
-func (d *Decoder) event(data []byte, t *Tally, emit func(*parse.Write) error) error {
-	_, isWrite, err := parse.Event(data, d.limits, &d.write)
-	switch {
-	case len(data) > d.limits.EventBytes:
-		t.Skipped[TooLarge]++
-	case errors.Is(err, parse.ErrNotEvent):
-		t.Skipped[NotEvent]++
-	case err != nil:
-		t.Skipped[Malformed]++
-	case isWrite:
-		t.Events++
-		t.Writes++
-		return emit(&d.write)
-	default:
-		t.Events++
+// Chunk reads a chunk that another decoder cut. A write that is inPlace stays
+// valid for as long as the chunk's data; any other, until keep returns.
+func (d *Decoder) Chunk(c Chunk, keep func(w *parse.Write, inPlace bool)) (Tally, error) {
+	d.begin(func(w *parse.Write) error {
+		keep(w, d.inPlace)
+		return nil
+	})
+	d.scan(c.Data, nil, c.start, envelope{})
+	return d.tally, d.err
+}
+
+func (d *Decoder) begin(emit func(*parse.Write) error) {
+	d.emit, d.err, d.tally, d.textBytes = emit, nil, Tally{}, 0
+	for i := range d.layers {
+		d.layers[i].bytes = 0
 	}
-	return nil
+}
+
+func (d *Decoder) exceeds(size int64) bool { return d.MaxBytes > 0 && size > d.MaxBytes }
+
+func (d *Decoder) fail(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+// accept counts the event that was just parsed, and emits it if it is a write.
+func (d *Decoder) accept(isWrite bool, in envelope) {
+	d.found++
+	d.tally.Events++
+	if !isWrite {
+		return
+	}
+	d.write.Cluster = parse.BoundName(in.cluster, d.limits.NameBytes)
+	if in.stripsMetadata {
+		d.write.DistrustRequest()
+	}
+	if err := d.emit(&d.write); err != nil {
+		d.fail(fmt.Errorf("take write: %w", err))
+		return
+	}
+	d.tally.Writes++
+}
+
+// skip counts a piece of the outermost record that is being read.
+func (d *Decoder) skip(reason Reason) { d.skipAt(reason, d.position()) }
+
+func (d *Decoder) position() Position { return d.levels[0].stream.position() }
+
+func (d *Decoder) skipAt(reason Reason, at Position) {
+	d.found++
+	d.tally.Skipped[reason]++
+	if d.tally.FirstSkip.Line == 0 {
+		d.tally.FirstSkip = at
+	}
+}
+
+// reuse empties a buffer, but lets go of one that a rare large record has grown.
+func reuse(buf []byte) []byte {
+	if cap(buf) > 4*windowBytes {
+		return nil
+	}
+	return buf[:0]
 }

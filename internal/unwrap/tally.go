@@ -1,6 +1,7 @@
 package unwrap
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -43,6 +44,10 @@ func (r Reason) Describe() string { return reasons[r].description }
 type Position struct {
 	Line int64 // from 1; 0 for no position
 	Byte int64 // from 0, counted from the start of the input
+}
+
+func (p Position) after(text []byte) Position {
+	return Position{Line: p.Line + int64(bytes.Count(text, []byte("\n"))), Byte: p.Byte + int64(len(text))}
 }
 
 func (p Position) String() string { return fmt.Sprintf("line %d (byte %d)", p.Line, p.Byte) }
@@ -98,6 +103,12 @@ func (t Tally) TotalSkipped() (total int64) {
 		total += n
 	}
 	return total
+}
+
+// Unrelated reports whether nothing suggests that the input was meant to hold
+// audit events, so that in a folder or archive it can be passed over.
+func (t Tally) Unrelated() bool {
+	return t.Err() != nil && t.Skipped[NoTimestamp]+t.Skipped[TooLarge]+t.Skipped[TooDeep]+t.Skipped[BadCompression] == 0
 }
 
 // ErrNoEvents is wrapped by every error from Tally.Err.

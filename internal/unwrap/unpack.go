@@ -1,0 +1,140 @@
+package unwrap
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	maxLayers     = 10
+	headBytes     = 64 << 10 // what a format is recognised by
+	maxZstdWindow = 64 << 20
+)
+
+var errTooManyLayers = errors.New("too many layers of compression")
+
+// layer is the output of one step of unpacking. Its errors are sticky. Those
+// of the caller's reader end the input; all others are damage.
+type layer struct {
+	d         *Decoder
+	source    io.Reader
+	outermost bool
+	err       error
+	bytes     int64 // at this depth, over the whole input
+
+	buffer *bufio.Reader
+	gzip   *gzip.Reader
+	zstd   *zstd.Decoder
+}
+
+func (l *layer) Read(p []byte) (n int, err error) {
+	if l.err != nil {
+		return 0, l.err
+	}
+	n, l.err = l.source.Read(p)
+	// Only a bare io.EOF is a clean end: a wrapped one is a broken connection.
+	if l.outermost && l.err != nil && l.err != io.EOF { //nolint:errorlint // see above
+		l.d.fail(fmt.Errorf("read audit events: %w", l.err))
+	}
+	if l.bytes += int64(n); l.d.exceeds(l.bytes) {
+		l.d.fail(ErrTooLarge)
+	}
+	if l.d.err != nil {
+		l.err = l.d.err
+	}
+	return n, l.err
+}
+
+// Unpack calls visit with each text in r: one, unless r is an archive. It is
+// for callers that tell members apart or parse in parallel; others use Read.
+func (d *Decoder) Unpack(r io.Reader, visit func(*Part) error) error {
+	d.begin(nil)
+	d.unpack(r, "", func(part *Part) {
+		if err := visit(part); err != nil {
+			d.fail(err)
+		}
+	})
+	return d.err
+}
+
+// unpack reports whether r itself broke off, which a part has then been told.
+func (d *Decoder) unpack(r io.Reader, name string, visit func(*Part)) (broken bool) {
+	if d.unpacking == maxLayers {
+		visit(d.brokenPart(name, errTooManyLayers))
+		return false
+	}
+	l := &d.layers[d.unpacking]
+	l.d, l.source, l.err, l.outermost = d, r, nil, d.unpacking == 0 && d.level == 0
+	if l.buffer == nil {
+		l.buffer = bufio.NewReaderSize(l, headBytes)
+	}
+	l.buffer.Reset(l)
+	d.unpacking++
+	defer func() { d.unpacking, l.source = d.unpacking-1, nil }()
+
+	head, _ := l.buffer.Peek(headBytes) // the error comes again when the text is read
+	switch inner, err := l.decode(head); {
+	case d.err != nil:
+	case err != nil:
+		visit(d.brokenPart(name, err))
+	case inner != nil:
+		d.unpack(inner, name, visit)
+	case isTar(head):
+		d.untar(l.buffer, name, visit)
+	default:
+		visit(d.newPart(name, l.buffer, head))
+	}
+	return l.err != nil && !errors.Is(l.err, io.EOF)
+}
+
+// decode returns a reader that undoes the layer's compression or encoding, or nil if it has none.
+func (l *layer) decode(head []byte) (io.Reader, error) {
+	switch {
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		if l.gzip == nil {
+			l.gzip = new(gzip.Reader)
+		}
+		return l.gzip, l.gzip.Reset(l.buffer)
+	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(head, []byte("\x50\x2a\x4d\x18")):
+		if l.zstd == nil {
+			decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+			if err != nil {
+				return nil, err
+			}
+			l.zstd = decoder
+		}
+		return l.zstd, l.zstd.Reset(l.buffer)
+	case isTar(head):
+		return nil, nil
+	}
+	if order, ok := utf16Order(head); ok {
+		return unicode.UTF16(order, unicode.UseBOM).NewDecoder().Reader(l.buffer), nil
+	}
+	return nil, nil
+}
+
+func (d *Decoder) untar(r io.Reader, name string, visit func(*Part)) {
+	for archive := tar.NewReader(r); d.err == nil; {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return
+		case err != nil:
+			visit(d.brokenPart(name, err))
+			return
+		case header.FileInfo().Mode().IsRegular() && header.Typeflag != tar.TypeLink:
+			if broken := d.unpack(archive, path.Join(name, header.Name), visit); broken {
+				return
+			}
+		}
+	}
+}
