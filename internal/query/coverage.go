@@ -1,0 +1,106 @@
+package query
+
+import (
+	"slices"
+	"time"
+)
+
+// Coverage is when each cluster was observed within a window.
+type Coverage struct {
+	Window Window
+	// Spans holds each cluster's stretches of data, in order.
+	Spans map[string][]Span
+}
+
+// Span runs from a first write to a last, with no outage between.
+type Span struct{ First, Last time.Time }
+
+// Minutes is how long a cluster was observed: the divisor of every rate.
+func (c Coverage) Minutes(cluster string) float64 { return minutes(c.Spans[cluster]) }
+
+// Overall returns the stretches in which any cluster was observed.
+func (c Coverage) Overall() []Span {
+	var all []Span
+	for _, spans := range c.Spans {
+		all = append(all, spans...)
+	}
+	return join(all, 0)
+}
+
+// OverallMinutes is how long any cluster was observed.
+func (c Coverage) OverallMinutes() float64 { return minutes(c.Overall()) }
+
+// MinutesWithin is how long any cluster was observed in a part of the window.
+func (c Coverage) MinutesWithin(w Window) float64 {
+	var parts []Span
+	for _, s := range c.Overall() {
+		if s.First.Before(w.To) && !s.Last.Before(w.From) {
+			parts = append(parts, Span{slices.MaxFunc([]time.Time{s.First, w.From}, time.Time.Compare), slices.MinFunc([]time.Time{s.Last, w.To}, time.Time.Compare)})
+		}
+	}
+	return minutes(parts)
+}
+
+// Stated is a window as JSON output states it.
+type Stated struct {
+	From    time.Time `json:"from"`
+	To      time.Time `json:"to"`
+	Minutes float64   `json:"minutes"` // observed
+}
+
+// Stated returns the window with its minutes observed.
+func (c Coverage) Stated() Stated {
+	return Stated{c.Window.From.UTC(), c.Window.To.UTC(), c.OverallMinutes()}
+}
+
+// Observed is the window narrowed to the minutes from the first write to the last.
+func (c Coverage) Observed() Window {
+	spans := c.Overall()
+	if len(spans) == 0 {
+		return c.Window
+	}
+	return WholeMinutes(spans[0].First, spans[len(spans)-1].Last.Add(time.Millisecond))
+}
+
+func minutes(spans []Span) float64 {
+	var sum time.Duration
+	for _, s := range spans {
+		sum += s.Last.Sub(s.First)
+	}
+	if len(spans) > 0 && sum < time.Second {
+		return 1 // a single instant has no rate; read it as that minute's count
+	}
+	return sum.Minutes()
+}
+
+// JoinMinutes turns one span for each minute that has writes into stretches of
+// observation. A silence is an outage if it lasts over two minutes, and over
+// three times the usual one, so that a log of slow writers alone is not all outage.
+// The view observed_spans does the same in SQL.
+func JoinMinutes(spans []Span) []Span {
+	spans = join(spans, -1)
+	var silences []time.Duration
+	for i := 1; i < len(spans); i++ {
+		silences = append(silences, spans[i].First.Sub(spans[i-1].Last))
+	}
+	longest := 2 * time.Minute
+	if slices.Sort(silences); len(silences) >= 3 {
+		longest = max(longest, 3*silences[(len(silences)-1)/2])
+	}
+	return join(spans, longest)
+}
+
+// join sorts spans and merges those at most the gap apart.
+func join(spans []Span, gap time.Duration) []Span {
+	slices.SortFunc(spans, func(a, b Span) int { return a.First.Compare(b.First) })
+	var joined []Span
+	for _, s := range spans {
+		switch last := len(joined) - 1; {
+		case last < 0 || s.First.Sub(joined[last].Last) > gap:
+			joined = append(joined, s)
+		case s.Last.After(joined[last].Last):
+			joined[last].Last = s.Last
+		}
+	}
+	return joined
+}
