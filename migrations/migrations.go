@@ -1,0 +1,19 @@
+// Package migrations embeds the ClickHouse schema as numbered SQL files.
+//
+// A released file is never edited. Every statement must be safe to run twice,
+// because replicas that start together all run them. The files are templates;
+// package store defines these functions for them:
+//
+//	{{on}}                    ON CLUSTER, where that applies
+//	{{local "t"}}             the table that holds t's rows on each node
+//	{{engine "MergeTree"}}    the engine, replicated where that applies
+//	{{dedup}}                 the settings that make a repeated insert harmless
+//	{{distribute "t" "key"}}  on a cluster, the statement that creates t over its local tables
+package migrations
+
+import "embed"
+
+// Files holds the migrations, named NNNN_subject.sql.
+//
+//go:embed *.sql
+var Files embed.FS
