@@ -33,6 +33,8 @@ type auditHandler struct {
 	metrics *metrics.Metrics
 	// slots is both the limit on concurrency and the pool of buffers.
 	slots chan *slot
+	// outsize holds the one buffer for writes larger than a piece. They are rare, so they take turns.
+	outsize chan []byte
 }
 
 // slot is what one request needs while it is read.
@@ -47,6 +49,8 @@ func newAuditHandler(opts *Options, sink Sink, log *zap.Logger, m *metrics.Metri
 		return nil, err
 	}
 	h := &auditHandler{opts: opts, auth: auth, sink: sink, log: log, metrics: m, slots: make(chan *slot, opts.MaxConcurrentRequests)}
+	h.outsize = make(chan []byte, 1)
+	h.outsize <- nil
 	for range opts.MaxConcurrentRequests {
 		decoder := unwrap.NewDecoder(opts.Limits)
 		decoder.MaxBytes = int64(opts.MaxRequestSize)
@@ -130,10 +134,8 @@ func (h *auditHandler) receive(ctx context.Context, body *pacedBody, cluster str
 		} else if len(w.Cluster) == 0 {
 			w.Cluster = fallback
 		}
-		if s.piece = parse.AppendWrite(s.piece, w); len(s.piece) >= pieceBytes {
-			if sinkRefused = h.flush(ctx, s); sinkRefused != nil {
-				return sinkRefused
-			}
+		if sinkRefused = h.add(ctx, s, w); sinkRefused != nil {
+			return sinkRefused
 		}
 		return nil
 	})
@@ -149,7 +151,7 @@ func (h *auditHandler) receive(ctx context.Context, body *pacedBody, cluster str
 	if err != nil {
 		return tally, refuse(http.StatusBadRequest, "%v", err)
 	}
-	return tally, h.flush(ctx, s)
+	return tally, h.store(ctx, s.piece)
 }
 
 // onlyBadEvents reports whether all that was skipped were events that no retry
@@ -171,23 +173,35 @@ func (h *auditHandler) acquire(ctx context.Context) *slot {
 }
 
 func (h *auditHandler) release(s *slot) {
-	if s.piece = s.piece[:0]; cap(s.piece) > 2*pieceBytes {
-		s.piece = nil // grown for an outsize event
-	}
+	s.piece = s.piece[:0]
 	h.slots <- s
 }
 
-func (h *auditHandler) flush(ctx context.Context, s *slot) *refusal {
-	if len(s.piece) == 0 {
+// add gathers a write, and stores the piece once it is full.
+func (h *auditHandler) add(ctx context.Context, s *slot, w *parse.Write) *refusal {
+	if len(w.Request)+len(w.Response) > pieceBytes {
+		buf := parse.AppendWrite(append((<-h.outsize)[:0], s.piece...), w)
+		defer func() { h.outsize <- buf }()
+		s.piece = s.piece[:0]
+		return h.store(ctx, buf)
+	}
+	if s.piece = parse.AppendWrite(s.piece, w); len(s.piece) < pieceBytes {
+		return nil
+	}
+	defer func() { s.piece = s.piece[:0] }()
+	return h.store(ctx, s.piece)
+}
+
+func (h *auditHandler) store(ctx context.Context, writes []byte) *refusal {
+	if len(writes) == 0 {
 		return nil
 	}
 	// A sink that hangs must not keep the slot.
 	ctx, cancel := context.WithTimeout(ctx, h.opts.ReadTimeout)
 	defer cancel()
-	if err := h.sink.Append(ctx, s.piece); err != nil {
+	if err := h.sink.Append(ctx, writes); err != nil {
 		return refuse(http.StatusServiceUnavailable, "cannot store the batch: %v", err)
 	}
-	s.piece = s.piece[:0]
 	return nil
 }
 

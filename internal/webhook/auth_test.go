@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"strconv"
 	"testing"
 
 	"github.com/churnq/churnq/internal/testenv/certtest"
@@ -120,4 +121,16 @@ func TestCertificatesAreReloaded(t *testing.T) {
 	r.dialWith(&tls.Config{RootCAs: next.Pool(t), Certificates: []tls.Certificate{next.Client(t)}})
 	must(t, errors.Join(os.Rename(next.ServerKey, old.ServerKey), os.Rename(next.CA, old.CA)))
 	eventually(t, "the new certificates", func() bool { return r.post("/audit", batch).code == http.StatusOK })
+}
+
+func TestEnvelopeNamesTheClusterLast(t *testing.T) {
+	var sink recorder
+	opts := testOptions()
+	opts.TokenFile = tempFile(t, "all\nconfined prod\n")
+	r := serve(t, opts, &sink)
+	body := `{"records":[{"resourceId":"/SUBSCRIPTIONS/S/MANAGEDCLUSTERS/AKS","properties":{"log":` + strconv.Quote(event("a", "{}")) + `}}]}`
+	r.postAs("all", "/audit", body).want(t, 200, "")
+	r.postAs("all", "/audit/test", body).want(t, 200, "")
+	r.postAs("confined", "/audit", body).want(t, 200, "")
+	sink.expect(t, "aks/a", "test/a", "prod/a")
 }

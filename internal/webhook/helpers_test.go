@@ -127,7 +127,7 @@ func (a answer) want(t *testing.T, code int, text string) answer {
 }
 
 func (r *rig) get(path string) answer {
-	return answerOf(r.client.Get(r.url + path)) //nolint:bodyclose // answerOf does
+	return answerOf(r.client.Get(r.url + path))
 }
 
 // post takes headers as names and values in turn.
@@ -139,7 +139,7 @@ func (r *rig) post(path, body string, headers ...string) answer {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	return answerOf(r.client.Do(request)) //nolint:bodyclose // answerOf does
+	return answerOf(r.client.Do(request))
 }
 
 // begin announces a body of some length, and sends only its start.
@@ -150,7 +150,7 @@ func (r *rig) begin(length int, start string) (*net.TCPConn, func() answer) {
 	must(r.t, conn.SetDeadline(time.Now().Add(20*time.Second)))
 	fmt.Fprintf(conn, "POST /audit HTTP/1.1\r\nHost: churnq\r\nContent-Length: %d\r\n\r\n%s", length, start)
 	return conn.(*net.TCPConn), func() answer {
-		return answerOf(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // answerOf does
+		return answerOf(http.ReadResponse(bufio.NewReader(conn), nil))
 	}
 }
 

@@ -49,7 +49,7 @@ const kubeconfigComment = `# Sends kube-apiserver's audit events to churnq. Save
 #   --audit-webhook-config-file=<this file>
 #   --audit-policy-file=<churnq's deploy/audit-policy.yaml>
 #   --audit-webhook-mode=batch
-#   --audit-webhook-batch-max-wait=5s
+#   --audit-webhook-batch-max-wait=1s
 `
 
 type kubeconfig struct {

@@ -45,7 +45,7 @@ func DefaultOptions() Options {
 		Listen:         "127.0.0.1:9880",
 		MaxRequestSize: 256 << 20,
 		MaxHeaderSize:  32 << 10,
-		// A request may hold its largest event three times: read, encoded and compressed.
+		// Each request holds its largest event in memory.
 		MaxConcurrentRequests: 4,
 		// The apiserver gives up on a request after this long.
 		ReadTimeout:  30 * time.Second,
@@ -68,7 +68,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var(&o.MaxRequestSize, "max-request-size", "largest request body, after decompression")
 	flags.Var(&o.MaxHeaderSize, "max-header-size", "largest total of a request's headers")
 	flags.IntVar(&o.MaxConcurrentRequests, "max-concurrent-requests", o.MaxConcurrentRequests,
-		"requests read at once; each can take over three times --max-event-size in memory")
+		"requests read at once; each can take about twice --max-event-size in memory")
 	flags.DurationVar(&o.ReadTimeout, "read-timeout", o.ReadTimeout, "time allowed for reading a whole request")
 	flags.DurationVar(&o.StallTimeout, "stall-timeout", o.StallTimeout,
 		fmt.Sprintf("time a sender may take over each %s of a body, so that slow ones cannot hold up the rest", stallBytes))

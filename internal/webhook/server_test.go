@@ -88,6 +88,14 @@ func TestEveryPieceMustBeAcknowledged(t *testing.T) {
 	r.get("/metrics").want(t, 200, `churnq_writes_received_total{source="webhook"} 50`)
 }
 
+func TestOutsizeWritesKeepTheirPlace(t *testing.T) {
+	var sink recorder
+	large := padding(pieceBytes + 1)
+	body := list(event("a", "1"), event("b", large), event("c", large), event("d", "1"))
+	serve(t, testOptions(), &sink).post("/audit", body).want(t, 200, "")
+	sink.expect(t, "default/a", "default/b", "default/c", "default/d")
+}
+
 func TestSizeLimits(t *testing.T) {
 	var sink recorder
 	opts := testOptions()
