@@ -57,9 +57,9 @@ func (s *sorter) store(record []byte) []byte {
 	if s.block == len(s.blocks) {
 		s.blocks = append(s.blocks, make([]byte, 0, blockBytes))
 	}
-	block := append(s.blocks[s.block], record...)
-	s.blocks[s.block] = block
-	return block[len(block)-len(record):]
+	start := len(s.blocks[s.block])
+	s.blocks[s.block] = append(s.blocks[s.block], record...)
+	return s.blocks[s.block][start:]
 }
 
 // inMemory yields the entries that are in no run yet, in order.

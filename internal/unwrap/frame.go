@@ -46,6 +46,7 @@ func (s *stream) open() {
 		s.frames = s.frames[:0]
 	}
 	f := frame{envelope: s.envelope(), closer: closerOf(s.data[0]), found: s.d.found}
+	f.depth = s.outer.depth // an open container is not scanned again
 	f.records = f.closer == ']' && (f.holdsRecords || len(s.frames) == 0 && s.d.level == 0)
 	s.frames = append(s.frames, f)
 	s.lost, s.fruitful, s.key = false, true, s.key[:0]

@@ -54,7 +54,7 @@ func (d *Decoder) newPart(name string, r *bufio.Reader, head []byte) *Part {
 		n, _ := r.Discard(len(byteOrderMark)) // cannot fail: the bytes are buffered
 		head, p.at.Byte = head[n:], int64(n)
 	}
-	if bytes.HasPrefix(head, []byte(`{"`)) {
+	if startsAsJSON(head) {
 		return p
 	}
 	p.seen = traitsOf(head)

@@ -59,6 +59,7 @@ func (s *stream) skipFragment() {
 func (s *stream) skipValue(n int) {
 	start := s.offset
 	for !s.syntax.done() {
+		s.syntax.endAtNewRecord = true
 		keep := min(n, lookahead) // to look back from a fault
 		s.advance(n - keep)
 		if len(s.data) == keep && !s.more() {
@@ -126,6 +127,7 @@ func (s *stream) splitItem(n int) bool {
 // else in an array, and run to the item's end. It returns their start, or 0.
 func swallowedItems(item []byte) int {
 	const maxUnclosed = 8 // each costs a scan to the end
+	item = trimBlanks(item)
 	opening := item[:bytes.IndexByte(item[:min(len(item), 64)], ':')+1]
 	for i, unclosed := 1, 0; len(opening) > 0 && unclosed < maxUnclosed; {
 		n := bytes.Index(item[i:], opening)
@@ -134,7 +136,8 @@ func swallowedItems(item []byte) int {
 		}
 		start := i + n
 		end := jsonscan.End(item, start)
-		if end < 0 {
+		followsComma := bytes.HasSuffix(trimBlanks(item[:start]), []byte(","))
+		if end < 0 || end == len(item) && !followsComma { // open, or closed only by the list's end
 			i, unclosed = start+1, unclosed+1
 			continue
 		}
@@ -142,7 +145,7 @@ func swallowedItems(item []byte) int {
 			continue
 		}
 		i = endOfSiblings(item, end)
-		if bytes.HasSuffix(trimBlanks(item[:start]), []byte(",")) && len(bytes.TrimLeft(item[i:], ",]} \t\r\n")) == 0 {
+		if followsComma && len(bytes.TrimLeft(item[i:], ",]} \t\r\n")) == 0 {
 			return start
 		}
 	}
@@ -175,7 +178,7 @@ func (s *stream) skipText() {
 	}
 	switch text := s.data[:n]; {
 	case s.damaged:
-	case bytes.Contains(text, []byte(`":`)), s.fruitful && string(trimBlanks(text)) == "{":
+	case bytes.Contains(text, []byte(`":`)), string(trimBlanks(text)) == "{":
 		s.damage()
 	case bytes.IndexByte(text, 0) >= 0:
 		s.d.skip(NotJSON)

@@ -142,14 +142,15 @@ func isEventList(data []byte) bool {
 
 // plainEvent is the fast path, for a bare event on one line. The parser does
 // not validate, so a cut-off event could run on into the next ones: the result
-// is trusted only if the event ends where one should.
+// is trusted only if the event ends where one should, and has none of
+// the NUL bytes that a crash leaves.
 func (s *stream) plainEvent() bool {
 	if s.offset < s.carefulUntil {
 		return false
 	}
 	line, whole := s.line()
 	n, isWrite, err := parse.Event(line, s.d.limits, &s.d.write)
-	if err != nil || n > s.d.limits.EventBytes || !s.endsEvent(line[n:], whole) {
+	if err != nil || n > s.d.limits.EventBytes || !s.endsEvent(line[n:], whole) || bytes.IndexByte(line[:n], 0) >= 0 {
 		if n == 0 {
 			n = len(line)
 		}
@@ -172,10 +173,8 @@ func (s *stream) endsEvent(rest []byte, wholeLine bool) bool {
 	case rest[i] == ',':
 		i = jsonscan.SkipSpace(rest, i+1)
 		return i == len(rest) || rest[i] == '{'
-	case s.inArray():
-		return rest[i] == ']'
 	}
-	return rest[i] == '{'
+	return rest[i] == ']'
 }
 
 // record reads a container the careful way.

@@ -8,10 +8,12 @@ type syntax struct {
 	want     expectation
 	open     []byte // the closer of each open container
 	maxDepth int
+	// endAtNewRecord makes a brace at the start of a line a fault, for a caller that cannot go back to it.
+	endAtNewRecord bool
 
 	// Offsets count from the start of the value.
-	starts     [32]int // of the outermost open containers
-	lastObject int     // the start of the object that the last token closed, or 0
+	starts     [32]struct{ depth, at int } // of the innermost open containers, as a ring
+	lastObject int                         // the start of the object that the last token closed, or 0
 }
 
 type syntaxState uint8
@@ -36,7 +38,8 @@ const (
 )
 
 func (s *syntax) reset(maxDepth int) {
-	s.state, s.want, s.open, s.maxDepth, s.lastObject = betweenTokens, wantValue, reuse(s.open), maxDepth, 0
+	s.state, s.want, s.open, s.maxDepth = betweenTokens, wantValue, reuse(s.open), maxDepth
+	s.endAtNewRecord, s.lastObject = false, 0
 }
 
 func (s *syntax) done() bool { return s.state >= complete }
@@ -60,6 +63,8 @@ func (s *syntax) scan(data []byte, i int) int {
 		case s.state == inScalar && isScalarByte(c):
 		case isBlank(c):
 			s.state = betweenTokens
+		case s.endAtNewRecord && c == '{' && data[i-1] == '\n':
+			s.state = faulty
 		default:
 			s.state = betweenTokens
 			if !s.token(c, i) {
@@ -101,13 +106,12 @@ func (s *syntax) token(c byte, at int) bool {
 	case c == ',' && s.want&wantComma != 0:
 		s.want = firstIn(s.open[depth-1])
 	case (c == '{' || c == '[') && s.want&wantValue != 0 && depth < s.maxDepth:
-		if depth < len(s.starts) {
-			s.starts[depth] = at
-		}
+		start := &s.starts[depth%len(s.starts)]
+		start.depth, start.at = depth, at
 		s.open, s.want = append(s.open, closerOf(c)), firstIn(closerOf(c))|wantCloser
 	case s.want&wantCloser != 0 && c == s.open[depth-1]:
-		if c == '}' && depth <= len(s.starts) {
-			closedObject = s.starts[depth-1]
+		if start := s.starts[(depth-1)%len(s.starts)]; c == '}' && start.depth == depth-1 {
+			closedObject = start.at
 		}
 		if s.open, s.want = s.open[:depth-1], afterValue; depth == 1 {
 			s.state = complete

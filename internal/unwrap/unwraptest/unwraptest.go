@@ -1,0 +1,85 @@
+// Package unwraptest rewraps audit events in the shapes in which clouds and log shippers deliver them.
+package unwraptest
+
+import (
+	"archive/tar"
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/churnq/churnq/internal/testenv"
+)
+
+// Events returns the events of the recorded corpus, one log after the other.
+func Events(t testing.TB) [][]byte {
+	t.Helper()
+	logs, _ := filepath.Glob(filepath.Join(testenv.Corpus(t), "*.log.gz"))
+	var events [][]byte
+	for _, log := range logs {
+		text := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(log)))))))
+		events = append(events, bytes.Split(bytes.TrimSpace(text), []byte("\n"))...)
+	}
+	if len(events) == 0 {
+		t.Fatal("the corpus has no events")
+	}
+	return events
+}
+
+// Lines returns the events as a plain log.
+func Lines(events [][]byte) []byte { return each("%s\n", raw)(events) }
+
+// EventList returns the events as the apiserver's webhook sends them.
+func EventList(events [][]byte) []byte {
+	return list(`{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{},"items":[%s]}`, "%s", raw)(events)
+}
+
+// Gzip compresses data.
+func Gzip(data []byte) []byte {
+	var out bytes.Buffer
+	w := must(gzip.NewWriterLevel(&out, gzip.BestSpeed))
+	must(w.Write(data))
+	check(w.Close())
+	return out.Bytes()
+}
+
+// Member is a file in an archive.
+type Member struct {
+	Name string
+	Data []byte
+}
+
+// Tar archives the members.
+func Tar(members ...Member) []byte {
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	for _, m := range members {
+		check(w.WriteHeader(&tar.Header{Name: m.Name, Size: int64(len(m.Data)), Mode: 0o600}))
+		must(w.Write(m.Data))
+	}
+	check(w.Close())
+	return out.Bytes()
+}
+
+// Indent indents one JSON value.
+func Indent(value []byte) []byte {
+	var out bytes.Buffer
+	check(json.Indent(&out, value, "", "  "))
+	return out.Bytes()
+}
+
+// check panics, since only a broken fixture can fail.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
