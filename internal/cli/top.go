@@ -37,12 +37,10 @@ Wasted writes are no-ops, failures, and cosmetic changes: only times, order or b
 			if watch && len(a.files) > 0 {
 				return errors.New("--watch follows a store, and files do not change; drop -f or --watch")
 			}
-			return a.withSource(cmd.Context(), func(source query.Source) error {
-				if watch {
-					return a.watch(cmd.Context(), source, opts, max(time.Duration(interval), 100*time.Millisecond))
-				}
-				return a.top(cmd.Context(), source, opts, render.WantsColour(a.stdout))
-			})
+			if watch {
+				return a.watch(cmd.Context(), opts, max(time.Duration(interval), 100*time.Millisecond))
+			}
+			return a.top(cmd.Context(), opts, render.WantsColour(a.stdout))
 		},
 	}
 	config.ChoicesFlag(cmd, cmd.Flags(), &opts.By, top.Groupings(), "by", "group by")
@@ -53,38 +51,39 @@ Wasted writes are no-ops, failures, and cosmetic changes: only times, order or b
 	return cmd
 }
 
-func (a *app) top(ctx context.Context, source query.Source, opts top.Options, colour bool) error {
-	scope, err := a.scopeOf(ctx, source)
-	if err != nil {
-		return err
-	}
-	ranking, err := top.Rank(ctx, scope, opts)
-	if err == nil && len(ranking.Rows) == 0 {
-		scope.Filter = scope.Filter.ForRanking()
-		err = a.noteEmpty(ctx, scope)
-	}
-	if err != nil {
-		return err
-	}
-	p := render.NewPrinter(a.stdout, a.format, colour)
-	ranking.Print(p)
-	return p.Flush()
+func (a *app) top(ctx context.Context, opts top.Options, colour bool) error {
+	return a.withScope(ctx, func(scope query.Scope) error {
+		ranking, err := top.Rank(ctx, scope, opts)
+		if err == nil && len(ranking.Rows) == 0 {
+			scope.Filter = scope.Filter.ForRanking()
+			err = a.noteEmpty(ctx, scope)
+		}
+		if err != nil {
+			return err
+		}
+		p := render.NewPrinter(a.stdout, a.format, colour)
+		ranking.Print(p)
+		return p.Flush()
+	})
 }
 
 // watch redraws the ranking in place on a terminal, and elsewhere prints one after another.
-// It rides out errors, since the service and its engine may restart.
-func (a *app) watch(ctx context.Context, source query.Source, opts top.Options, interval time.Duration) error {
+// Each frame opens the store anew, and only the first must succeed: the service may come and go.
+func (a *app) watch(ctx context.Context, opts top.Options, interval time.Duration) error {
 	screen := render.NewScreen(a.stdout)
 	defer screen.Close()
-	for {
+	for first := true; ; first = false {
 		var frame bytes.Buffer
 		framed := *a
 		if framed.stdout = &frame; screen.IsLive() {
 			framed.stderr = &frame
 		}
-		err := framed.top(ctx, source, opts, render.WantsColour(a.stdout))
+		err := framed.top(ctx, opts, render.WantsColour(a.stdout))
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // an interrupt is how watching ends
+		}
+		if err != nil && first {
+			return err
 		}
 		if err != nil {
 			render.Error(framed.stderr, "churnq", err)

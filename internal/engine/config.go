@@ -2,15 +2,19 @@ package engine
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 )
 
 // The child's files, in its working folder.
 const (
-	configFile  = "config.xml"
-	usersFile   = "users.xml"
-	startupFile = "start.sql"
-	readyFile   = "ready"
+	configFile    = "config.xml"
+	usersFile     = "users.xml"
+	moreUsersFile = "users.d/more.xml"
+	startupFile   = "start.sql"
+	readyFile     = "ready"
 )
 
 // ClickHouse's default caches suit a dedicated server: 5 GiB each.
@@ -65,7 +69,7 @@ const usersXML = `<clickhouse>
 `
 
 // writeConfig writes the files that make the child serve at the endpoint.
-func writeConfig(dir folder, at endpoint, extraConfig string) error {
+func writeConfig(dir folder, at endpoint, opts Options) error {
 	credentials := base64.StdEncoding.EncodeToString([]byte(userName + ":" + at.Password))
 	access := fmt.Sprintf(gateXML, credentials)
 	startup := "SYSTEM START LISTEN HTTP;\n"
@@ -77,11 +81,13 @@ func writeConfig(dir folder, at endpoint, extraConfig string) error {
 	startup += "SELECT 1 INTO OUTFILE '" + readyFile + "';\n"
 
 	for name, content := range map[string]string{
-		configFile:  fmt.Sprintf(configXML, at.HTTPPort, access, extraConfig),
-		usersFile:   fmt.Sprintf(usersXML, at.Password),
-		startupFile: startup,
+		configFile:    fmt.Sprintf(configXML, at.HTTPPort, access, opts.ExtraConfig),
+		usersFile:     fmt.Sprintf(usersXML, at.Password),
+		startupFile:   startup,
+		moreUsersFile: "<clickhouse>" + opts.ExtraUsers + "</clickhouse>\n",
 	} {
-		if err := writePrivate(dir.runFile(name), []byte(content)); err != nil {
+		path := dir.runFile(name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), writePrivate(path, []byte(content))); err != nil {
 			return dir.unusable(err)
 		}
 	}

@@ -20,17 +20,25 @@ const (
 
 // An endpoint says how to reach a running engine.
 type endpoint struct {
-	Version    int    `json:"version"`
+	Version int `json:"version"`
+	Address
+}
+
+// Address is an engine's ports on loopback, and its password.
+type Address struct {
 	HTTPPort   int    `json:"httpPort"`
 	NativePort int    `json:"nativePort,omitempty"`
 	Password   string `json:"password"`
 }
 
 // newEndpoint picks a password and ports that are free at this moment.
-func newEndpoint(native bool) (endpoint, error) {
-	e := endpoint{Version: endpointVersion, Password: rand.Text()}
+func newEndpoint(opts Options) (endpoint, error) {
+	if opts.Fixed != nil {
+		return endpoint{endpointVersion, *opts.Fixed}, nil
+	}
+	e := endpoint{endpointVersion, Address{Password: rand.Text()}}
 	ports := []*int{&e.HTTPPort}
-	if native {
+	if opts.NativePort {
 		ports = append(ports, &e.NativePort)
 	}
 	for _, port := range ports {

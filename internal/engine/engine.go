@@ -41,9 +41,14 @@ type Options struct {
 	// native protocol and leaves HTTP logins to ClickHouse. It is for tests
 	// only, because a failed native login aborts the engine.
 	NativePort bool
+	// Fixed, if set, replaces the random ports and password. It is for tests
+	// that list engines in each other's configuration, or stop one for a while.
+	Fixed *Address
 	// ExtraConfig holds XML elements, such as <remote_servers>, to add to the
 	// server's configuration. It is for tests only.
 	ExtraConfig string
+	// ExtraUsers does the same for its users and profiles.
+	ExtraUsers string
 }
 
 // Engine is a hold on a running embedded ClickHouse, as its owner or attached.

@@ -37,7 +37,7 @@ func supervise(ctx context.Context, dir folder, parts Parts, opts Options) (*sup
 		err error
 	)
 	for range attempts {
-		if s.endpoint, err = newEndpoint(opts.NativePort); err != nil {
+		if s.endpoint, err = newEndpoint(opts); err != nil {
 			return nil, err
 		}
 		if c, err = s.serve(ctx); !errors.Is(err, errExited) {
@@ -60,7 +60,7 @@ func (s *supervisor) serve(ctx context.Context) (*child, error) {
 	if err := s.awaitOrphan(ctx); err != nil {
 		return nil, err
 	}
-	if err := writeConfig(s.dir, s.endpoint, s.opts.ExtraConfig); err != nil {
+	if err := writeConfig(s.dir, s.endpoint, s.opts); err != nil {
 		return nil, err
 	}
 	if err := s.endpoint.write(s.dir); err != nil {

@@ -61,11 +61,11 @@ func gunzip(path string) ([]byte, error) {
 }
 
 // layout is how the apiserver writes times: always the same length.
-const layout = `"2006-01-02T15:04:05.000000Z"`
+const layout = "2006-01-02T15:04:05.000000Z"
 
 // End is when the last event finished.
 func (e Events) End() time.Time {
-	end, _ := time.Parse(layout, string(jsonscan.Get(e[len(e)-1], "stageTimestamp")))
+	end, _ := time.Parse(layout, string(jsonscan.Text(jsonscan.Get(e[len(e)-1], "stageTimestamp"))))
 	return end
 }
 
@@ -82,13 +82,13 @@ func (e Events) EndingAt(end time.Time) Events {
 
 // Move shifts an event's two timestamps, in place.
 func Move(event []byte, by time.Duration) {
-	for _, key := range [...]string{`"requestReceivedTimestamp":`, `"stageTimestamp":`} {
+	for _, key := range [...]string{`"requestReceivedTimestamp":"`, `"stageTimestamp":"`} {
 		at := bytes.LastIndex(event, []byte(key)) + len(key)
 		if at < len(key) || at+len(layout) > len(event) {
 			continue
 		}
 		if t, err := time.Parse(layout, string(event[at:at+len(layout)])); err == nil {
-			t.Add(by).AppendFormat(event[:at], layout)
+			copy(event[at:], t.Add(by).Format(layout))
 		}
 	}
 }

@@ -57,8 +57,14 @@ type migrator struct {
 }
 
 func (m *migrator) run(ctx context.Context, wanted Retention) error {
+	if err := m.inspectCluster(ctx); err != nil {
+		return err
+	}
+	if err := m.createDatabase(ctx); err != nil {
+		return err
+	}
 	stored, err := readSettings(ctx, m.conn)
-	if err != nil && m.layout.cluster == "" { // on a cluster, another replica may be half-way
+	if err != nil {
 		return err
 	}
 	if stored.version > SchemaVersion() {
@@ -70,14 +76,6 @@ func (m *migrator) run(ctx context.Context, wanted Retention) error {
 	}
 	if stored.version == SchemaVersion() && retention == stored.retention {
 		return nil
-	}
-	if err := m.inspectCluster(ctx); err != nil {
-		return err
-	}
-	if stored.version == 0 {
-		if err := m.createDatabase(ctx); err != nil {
-			return err
-		}
 	}
 	for _, name := range migrationFiles()[stored.version:] {
 		if err := m.apply(ctx, name); err != nil {
@@ -116,7 +114,7 @@ func (m *migrator) createDatabase(ctx context.Context) error {
 	return m.onNodes("system", func(conn driver.Conn) error {
 		var exists uint64
 		err := conn.QueryRow(ctx, "SELECT count() FROM system.databases WHERE name = {name:String}", name).Scan(&exists)
-		if err != nil || exists > 0 && !m.layout.onCluster {
+		if err != nil || exists > 0 {
 			return err
 		}
 		return conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS {name:Identifier} "+m.layout.on(), name)

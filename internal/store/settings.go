@@ -17,7 +17,7 @@ const day = 24 * time.Hour
 type Retention struct{ Minutes, Hours time.Duration }
 
 // defaultRetention is 14 days and 13 months.
-func defaultRetention() Retention { return Retention{14 * day, 396 * day} }
+func defaultRetention() Retention { return Retention{14 * day, 397 * day} }
 
 func (r Retention) or(fallback Retention) Retention {
 	roundUp := func(d time.Duration) time.Duration { return (d + day - 1).Truncate(day) }

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"strings"
@@ -101,7 +102,20 @@ func (s Server) options() (*clickhouse.Options, error) {
 	if options.Auth.Username == "" {
 		options.Auth.Username = "default"
 	}
+	options.TransportFunc = func(t *http.Transport) (http.RoundTripper, error) { return withoutTimeLimit{t}, nil }
 	return options, s.trust(options)
+}
+
+// withoutTimeLimit removes the setting that the driver derives from its own dial
+// timeout, since a read-only user may not change settings.
+type withoutTimeLimit struct{ *http.Transport }
+
+func (t withoutTimeLimit) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	query := request.URL.Query()
+	query.Del("max_execution_time")
+	request.URL.RawQuery = query.Encode()
+	return t.Transport.RoundTrip(request)
 }
 
 func (s Server) trust(options *clickhouse.Options) error {

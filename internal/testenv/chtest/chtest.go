@@ -2,6 +2,7 @@
 package chtest
 
 import (
+	"net/netip"
 	"testing"
 
 	"go.uber.org/zap/zaptest"
@@ -21,6 +22,23 @@ func DataDir(dir string) Option {
 // Config adds XML elements, such as <remote_servers>, to the configuration.
 func Config(xml string) Option {
 	return func(o *engine.Options) { o.ExtraConfig += xml }
+}
+
+// Users adds <profiles> and <users> elements to the server's own.
+func Users(xml string) Option {
+	return func(o *engine.Options) { o.ExtraUsers += xml }
+}
+
+// At fixes the server's ports and password.
+func At(address engine.Address) Option {
+	return func(o *engine.Options) { o.Fixed = &address }
+}
+
+// FreeAddress returns an address for At.
+func FreeAddress(t testing.TB) engine.Address {
+	t.Helper()
+	port := func() int { return int(netip.MustParseAddrPort(testenv.FreeAddr(t)).Port()) }
+	return engine.Address{HTTPPort: port(), NativePort: port(), Password: "test-password"}
 }
 
 // Start runs a ClickHouse that speaks both HTTP and the native protocol until
