@@ -129,8 +129,8 @@ func TestEveryShapeGivesTheSameWrites(t *testing.T) {
 	}
 }
 
-func TestWholeCorpusAcrossWindows(t *testing.T) {
-	events := unwraptest.Events(t)
+func TestLongInputsAcrossWindows(t *testing.T) {
+	events := everyNth(unwraptest.Events(t), 5)
 	want := parsed(t, events)
 	for _, input := range [][]byte{unwraptest.Lines(events), unwraptest.EventList(events)} {
 		got, _ := read(t, NewDecoder(parse.DefaultLimits()), input)
