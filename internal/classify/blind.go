@@ -63,9 +63,9 @@ func (n neighbourhood) versionStayed() bool {
 
 // versionMoved reports whether the next write found a later version than this one did, with no other to have made it.
 func (n neighbourhood) versionMoved() bool {
-	found, since := n.sent, n.Started
+	found, witness := n.sent, n.entry
 	if previous := n.previous(); found == 0 && previous != nil && previous.precedes(n.entry) {
-		found, since = previous.returned, previous.Finished
+		found, witness = previous.returned, previous
 	}
 	at := slices.IndexFunc(n.after, func(e *entry) bool { return e.sent != 0 || mayWrite(e) })
 	if !found.Ordered() || at < 0 {
@@ -77,7 +77,7 @@ func (n neighbourhood) versionMoved() bool {
 	}
 	return !n.anyOther(func(e *entry) bool {
 		couldApply := e.sent == 0 || e.sent >= found && e.sent < next.sent
-		return e != next && couldApply && e.Finished > since && e.Started < next.Started
+		return e != next && e != witness && couldApply && e.Finished > witness.Started && e.Started < next.Started
 	})
 }
 
@@ -93,8 +93,9 @@ func (n neighbourhood) repeatsPatch() bool {
 }
 
 // previous is the last write before this one that could have changed the object.
+// It is never the furthest within reach, whose own overlaps are out of sight.
 func (n neighbourhood) previous() *entry {
-	for _, e := range slices.Backward(n.before) {
+	for _, e := range slices.Backward(n.before[len(n.before)/reach:]) {
 		if mayWrite(e) || e.returned != 0 {
 			return e
 		}

@@ -24,7 +24,8 @@ type version struct {
 	// contenders returned this version and did not start clearly after it was
 	// first seen. They are in order of finishing; at most one of them made it.
 	contenders []*entry
-	firstSeen  parse.Time
+	// The first of them to finish started at firstAsked and finished at firstSeen.
+	firstAsked, firstSeen parse.Time
 	arrived    parse.Time
 
 	body  []byte
@@ -50,7 +51,7 @@ func (c *Classifier) join(e *entry, w *parse.Write) {
 	switch {
 	case found && e.Started > h.versions[at].firstSeen.Add(clockSkew) && !e.makes:
 		c.bystand(e)
-		if v := h.versions[at]; v.lacks(w) || w.Response != nil && v.body == nil && at == len(h.versions)-1 {
+		if v := h.versions[at]; v.lacks(w, at == len(h.versions)-1) {
 			c.keepBody(v, w)
 			c.judgeVersion(h, at)
 			c.judgeFrom(h, at+1)
@@ -66,7 +67,7 @@ func (c *Classifier) join(e *entry, w *parse.Write) {
 	}
 
 	v := h.versions[at]
-	if v.body == nil || v.lacks(w) || e.makes && !isScale(w) {
+	if v.lacks(w, at == len(h.versions)-1) || e.makes && !isScale(w) {
 		c.keepBody(v, w)
 	}
 	c.keepRequest(e, w)
@@ -77,9 +78,10 @@ func (c *Classifier) join(e *entry, w *parse.Write) {
 	c.dropSpentBody(h, at)
 }
 
-// lacks reports whether w shows more of the object than any response for v so far.
-func (v *version) lacks(w *parse.Write) bool {
-	return w.Response != nil && (v.shape == 0 || v.scale && !isScale(w))
+// lacks reports whether w shows more of the object than any response for v so
+// far, or restores the latest version's body after it was shed for memory.
+func (v *version) lacks(w *parse.Write, latest bool) bool {
+	return w.Response != nil && (v.shape == 0 || v.scale && !isScale(w) || latest && v.body == nil)
 }
 
 func isScale(w *parse.Write) bool { return string(w.Subresource) == "scale" }
@@ -102,7 +104,7 @@ func (c *Classifier) dropOtherLife(e *entry) {
 func (c *Classifier) contend(v *version, e *entry) {
 	at, _ := slices.BinarySearchFunc(v.contenders, e, finishOrder)
 	v.contenders = slices.Insert(v.contenders, at, e.hold())
-	v.firstSeen, v.arrived = v.contenders[0].Finished, c.now
+	v.firstAsked, v.firstSeen, v.arrived = v.contenders[0].Started, v.contenders[0].Finished, c.now
 	v.contenders = slices.DeleteFunc(v.contenders, func(other *entry) bool {
 		late := other.Started > v.firstSeen.Add(clockSkew) && !other.makes
 		if late {
@@ -135,7 +137,7 @@ func (c *Classifier) judgeFrom(h *history, at int) {
 func (c *Classifier) rejudgeAround(e *entry) {
 	h := e.history
 	for at := len(h.versions) - 1; at > 0 && h.versions[at].firstSeen.Add(longestRequest) > e.Started; at-- {
-		if h.versions[at-1].firstSeen < e.Finished && h.versions[at].firstSeen > e.Started {
+		if h.versions[at-1].firstAsked < e.Finished && h.versions[at].firstSeen > e.Started {
 			c.judgeVersion(h, at)
 		}
 	}
@@ -159,7 +161,7 @@ func (c *Classifier) judgeVersion(h *history, at int) {
 		case e == maker || e.evident:
 		case maker != nil && (maker.makes || maker.precedes(e)):
 			c.decide(e, noop(verdict.Proven))
-		case maker != nil, first.precedes(e), doubt == verdict.Race && e.asked == askedNothing:
+		case maker != nil, first.precedes(e):
 			c.decide(e, noop(verdict.Inferred))
 		default:
 			c.decide(e, unknown(doubt))
@@ -229,7 +231,7 @@ func (h *history) blindBetween(previous, v *version) func(yield func(*entry) boo
 		if h.blind == 0 {
 			return
 		}
-		at, _ := slices.BinarySearchFunc(h.writes, previous.firstSeen+1, func(e *entry, t parse.Time) int {
+		at, _ := slices.BinarySearchFunc(h.writes, previous.firstAsked+1, func(e *entry, t parse.Time) int {
 			return cmp.Compare(e.Finished, t)
 		})
 		for _, e := range h.writes[at:] {

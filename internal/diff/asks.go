@@ -21,7 +21,7 @@ func asks(wanted, before, after []byte) bool {
 	switch {
 	case bytes.Equal(before, after):
 		return false
-	case jsonscan.IsObject(wanted) && jsonscan.IsObject(before):
+	case jsonscan.IsObject(wanted) && (jsonscan.IsObject(before) || before == nil && !jsonscan.IsEmpty(after) && !jsonscan.IsEmpty(wanted)):
 		return membersAsk(wanted, before, after, false)
 	case jsonscan.IsArray(wanted) && jsonscan.IsArray(before):
 		return itemsAsk(wanted, before, after)

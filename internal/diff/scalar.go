@@ -81,7 +81,7 @@ func areEpochs(before, after []byte, now time.Time) bool {
 // writtenTime matches a date with a time of day, in ISO, Go, HTTP and Unix styles.
 var writtenTime = regexp.MustCompile(`(?:\d{4}[-/]\d\d[-/]\d\d[T _]` +
 	`|(?:\w{3,9},? )?(?:\d\d?[ -][A-Z][a-z]{2}[ -]\d{2,4}|[A-Z][a-z]{2} +\d\d?(?:,? \d{4})?) )` +
-	`\d\d:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z|[-+]\d\d:?\d\d))?(?: m=[-+][\d.]+)?`)
+	`\d\d:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z|[-+]\d\d:?\d\d))?(?: [A-Z]{3,5} m=[-+][\d.]+)?`)
 
 func withoutTimes(text []byte) []byte { return writtenTime.ReplaceAllLiteral(text, []byte(" ")) }
 
