@@ -1,0 +1,53 @@
+package report
+
+import (
+	"context"
+	"time"
+
+	"github.com/churnq/churnq/internal/query"
+)
+
+// Series is the writes in equal steps of time, from the first observed to the last.
+type Series struct {
+	StepSeconds int64   `json:"step_seconds"`
+	Points      []Point `json:"points"`
+}
+
+// Point is one step. With no minutes observed it is a gap in the data, not a quiet time.
+type Point struct {
+	Start   time.Time `json:"start"`
+	Minutes float64   `json:"minutes"`
+	query.Counts
+}
+
+func series(ctx context.Context, scope query.Scope) (Series, error) {
+	const mostSteps = 72
+	if len(scope.Spans) == 0 {
+		return Series{Points: []Point{}}, nil
+	}
+	observed := scope.Observed()
+	q := scope.Query()
+	q.Step = observed.Step(mostSteps)
+	rows, err := scope.Rows(ctx, q)
+	counts := map[int64]query.Counts{}
+	for i := range rows {
+		counts[rows[i].Time.Unix()] = rows[i].Counts
+	}
+	s := Series{StepSeconds: int64(q.Step / time.Second)}
+	for at := observed.From.Unix() / s.StepSeconds * s.StepSeconds; at < observed.To.Unix(); at += s.StepSeconds {
+		start := time.Unix(at, 0).UTC()
+		s.Points = append(s.Points, Point{start, scope.MinutesWithin(query.Window{From: start, To: start.Add(q.Step)}), counts[at]})
+	}
+	return s, err
+}
+
+func (s Series) step() time.Duration { return time.Duration(s.StepSeconds) * time.Second }
+
+// rate is n a minute at a point, or -1 in a gap. As in top's trends, a sliver
+// of a step counts as half of one, or a single write would be a peak.
+func (s Series) rate(p Point, n int64) float64 {
+	if p.Minutes == 0 && p.Total == 0 {
+		return -1
+	}
+	return float64(n) / max(p.Minutes, s.step().Minutes()/2)
+}
