@@ -139,10 +139,12 @@ func (f *Finding) addCost(row *query.Row) {
 func (e *examination) trigger(s *symptom) Trigger {
 	// Slower than this, even client-go's default limit of five requests a second is not what paces a loop.
 	const loop = 220 * time.Millisecond
+	// A slow apiserver or webhook stretches a loop's period, but not its pause between a reply and the next write.
+	pause := s.period() - s.ServerTime/time.Duration(s.Total)
 	switch centre := s.centre(e.scope.Window); {
-	case s.period() < loop && s.Real > s.Total/10:
+	case pause < loop && s.Real > s.Total/10:
 		return SelfTriggered
-	case s.period() < loop/4:
+	case pause < loop/4:
 		return TightLoop
 	case centre > 0.4 && centre < 0.6:
 		return Timer
