@@ -1,0 +1,109 @@
+// Package churnqtest fails an operator's envtest suite when a controller writes
+// for nothing. It reads the test apiserver's audit log, and needs no database.
+//
+// Give the apiserver the flags of an [Audit], and the controller a user agent of
+// its own: in envtest every client is the same administrator, so nothing else
+// tells its writes from the test's.
+//
+//	audit, err := churnqtest.New()
+//	for name, value := range audit.Flags() {
+//		env.ControlPlane.GetAPIServer().Configure().Set(name, value)
+//	}
+//	admin, err := env.Start()
+//	config := rest.CopyConfig(admin)
+//	config.UserAgent = "my-operator"
+//	// Start a manager with config, and wait until it has done its work.
+//	audit.AssertNoWaste(t, "my-operator", 5*time.Second)
+package churnqtest
+
+import (
+	_ "embed" // for the policy
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+//go:embed policy.yaml
+var policy []byte
+
+// TB is the part of testing.TB that an assertion needs. Ginkgo's GinkgoT() has it too.
+type TB interface {
+	Helper()
+	Errorf(format string, args ...any)
+}
+
+// Audit is the audit policy and log of one apiserver, which must run on this
+// machine. It is safe for concurrent use.
+type Audit struct {
+	dir string
+	// patience is how long a request may take to reach the log.
+	patience time.Duration
+}
+
+// New writes an audit policy to a temporary folder, which Close removes.
+func New() (*Audit, error) {
+	dir, err := os.MkdirTemp("", "churnqtest-")
+	if err != nil {
+		return nil, fmt.Errorf("churnqtest: %w", err)
+	}
+	// The apiserver gives up on a request after a minute.
+	a := &Audit{dir: dir, patience: 70 * time.Second}
+	if err := os.WriteFile(a.policyPath(), policy, 0o600); err != nil {
+		return nil, errors.Join(fmt.Errorf("churnqtest: %w", err), a.Close())
+	}
+	return a, nil
+}
+
+// Flags returns the kube-apiserver flags that turn the log on. The names have
+// no dashes in front, as envtest's Configure().Set and Append take them.
+func (a *Audit) Flags() map[string]string {
+	return map[string]string{
+		"audit-policy-file": a.policyPath(),
+		"audit-log-path":    a.LogPath(),
+		"audit-log-format":  "json",
+		"audit-log-mode":    "blocking",
+		// A terabyte, so that it never rotates. To older apiservers 0 means 100 MB.
+		"audit-log-maxsize": "1000000",
+	}
+}
+
+// LogPath returns the audit log's path, for `churnq explain -f` and the like.
+func (a *Audit) LogPath() string { return filepath.Join(a.dir, "audit.log") }
+
+func (a *Audit) policyPath() string { return filepath.Join(a.dir, "policy.yaml") }
+
+// Close removes the policy and the log. Stop the apiserver first.
+func (a *Audit) Close() error { return os.RemoveAll(a.dir) }
+
+// AssertNoWaste waits for the duration, and fails the test with an explanation
+// if the controller meanwhile sent a write that stored nothing, changed only
+// times or the order of a list, or was refused. It also fails if the controller
+// keeps fighting another, flipping a field back and forth, regenerating a value
+// or recreating an object.
+//
+// The controller is named by its user agent, with or without the "/version".
+// Its earlier writes are not judged, so call this once it has settled.
+//
+// Silence passes, but lack of evidence does not: the test fails if nothing was
+// logged, if the controller has never written, or if more than a quarter of its
+// patches and updates in that time cannot be judged.
+func (a *Audit) AssertNoWaste(t TB, controller string, duration time.Duration) {
+	t.Helper()
+	if err := a.watch(controller, duration); err != nil {
+		t.Errorf("churnqtest: %v", err)
+	}
+}
+
+func (a *Audit) watch(controller string, duration time.Duration) error {
+	switch {
+	case controller == "":
+		return errors.New("name the controller: give the UserAgent of its rest.Config")
+	case duration <= 0:
+		return fmt.Errorf("a duration of %s would judge nothing; give the controller time for a few passes", duration)
+	}
+	from := time.Now()
+	time.Sleep(duration)
+	return a.judge(controller, from, time.Now())
+}
