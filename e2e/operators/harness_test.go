@@ -1,0 +1,140 @@
+package operators
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/churnq/churnq/churnqtest"
+	"github.com/churnq/churnq/internal/cli"
+	"github.com/churnq/churnq/internal/testenv/kubetest"
+)
+
+// cluster is the apiserver that all cases share, and its audit log.
+type cluster struct {
+	*kubetest.Cluster
+	audit  *churnqtest.Audit
+	scheme *runtime.Scheme
+	admin  client.Client
+
+	signing sync.Mutex // envtest's certificate authority is not safe for concurrent use
+}
+
+func startCluster(t *testing.T) *cluster {
+	t.Helper()
+	audit, err := churnqtest.New()
+	must(t, err)
+	t.Cleanup(func() { must(t, audit.Close()) })
+	c := &cluster{audit: audit, scheme: runtime.NewScheme()}
+	must(t, clientgoscheme.AddToScheme(c.scheme))
+	addWidgets(c.scheme)
+	c.Cluster = kubetest.Start(t, kubetest.Options{Flags: audit.Flags(), CRDPaths: []string{"testdata"}})
+	c.admin, err = client.New(c.Admin, client.Options{Scheme: c.scheme})
+	must(t, err)
+	return c
+}
+
+// install creates an operator's namespace, and connects as its service account
+// with the user agent that all scaffolded operators share.
+func (c *cluster) install(t *testing.T, name string) *rest.Config {
+	t.Helper()
+	must(t, c.admin.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	c.signing.Lock()
+	defer c.signing.Unlock()
+	return c.User(t, "system:serviceaccount:"+name+":"+name, "manager/v0.0.0 (linux/amd64) kubernetes/$Format")
+}
+
+func (c *cluster) newManager(t *testing.T, config *rest.Config, opts ctrl.Options) ctrl.Manager {
+	t.Helper()
+	opts.Scheme, opts.Metrics, opts.Controller.SkipNameValidation = c.scheme, server.Options{BindAddress: "0"}, new(true)
+	mgr, err := ctrl.NewManager(config, opts)
+	must(t, err)
+	return mgr
+}
+
+// start runs a manager until stop is called or the test ends.
+func start(t *testing.T, mgr ctrl.Manager) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	stopped := make(chan error)
+	go func() { stopped <- mgr.Start(ctx) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-stopped; err != nil {
+			t.Errorf("the manager failed: %v", err)
+		}
+	})
+	t.Cleanup(stop)
+	return stop
+}
+
+// awaitLog returns once all the writes of a controller that has gone quiet are
+// logged. Whatever it did before, churnqtest must not hold that against it.
+func (c *cluster) awaitLog(t *testing.T, controller string) {
+	t.Helper()
+	c.audit.AssertNoWaste(t, controller, time.Nanosecond)
+}
+
+// churnq runs a command on the log, requires an exit code, and decodes the output.
+func churnq[T any](t *testing.T, c *cluster, wantCode int, args ...string) (result T) {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	line := append([]string{"churnq", "-f", c.audit.LogPath(), "-o", "json"}, args...)
+	if code := cli.Main(t.Context(), "test", line, nil, &stdout, &stderr); code != wantCode {
+		t.Fatalf("churnq %v exited with %d, want %d\n%s%s", args, code, wantCode, &stdout, &stderr)
+	}
+	must(t, json.Unmarshal(stdout.Bytes(), &result))
+	return result
+}
+
+// report is what explain and check print.
+type report struct {
+	Status   string
+	Findings []finding
+}
+
+type finding struct {
+	Controller, Cause, Resource, Subresource string
+	Fields                                   []string
+	Trigger, Fix                             string
+	Instances, Rollouts                      int64
+	PeriodSeconds                            float64 `json:"period_seconds"`
+}
+
+// assertClean requires that explain is silent, and that the gate passes at its strictest.
+func (c *cluster) assertClean(t *testing.T, controller string, gateFlags ...string) {
+	t.Helper()
+	if findings := churnq[report](t, c, 0, "explain", controller).Findings; len(findings) > 0 {
+		t.Errorf("findings without the bug: %+v", findings)
+	}
+	if gate := churnq[report](t, c, 0, append([]string{"check", controller, "--max-wasted", "0"}, gateFlags...)...); gate.Status != "pass" {
+		t.Errorf("the gate says %q, want pass", gate.Status)
+	}
+}
+
+func await(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !happened(); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
