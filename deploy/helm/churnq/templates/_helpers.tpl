@@ -1,0 +1,121 @@
+{{/* Leaves room for a component's name and a StatefulSet's revision within 63 characters. */}}
+{{- define "churnq.name" -}}
+{{- ternary .Release.Name (printf "%s-churnq" .Release.Name) (contains "churnq" .Release.Name) | trunc 52 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "churnq.selector" -}}
+app.kubernetes.io/name: churnq
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "churnq.labels" -}}
+{{ include "churnq.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{/* The component that takes the webhook, if any does. */}}
+{{- define "churnq.receiver" -}}
+{{- if ne .Values.mode "kafka" }}ingest{{ else if not .Values.kafka.sourceTopics }}relay{{ end -}}
+{{- end }}
+
+{{/* Refuses values that pass the schema but could not work together. */}}
+{{- define "churnq.check" -}}
+{{- $v := .Values }}
+{{- if and (eq $v.mode "embedded") $v.clickhouse.dsn }}
+  {{- fail "clickhouse.dsn is set, but mode is embedded: set mode to external or kafka" }}
+{{- else if and (ne $v.mode "embedded") (not $v.clickhouse.dsn) }}
+  {{- fail (printf "mode %s needs clickhouse.dsn" $v.mode) }}
+{{- else if regexMatch "^[^/]*//[^/@]*:[^/]*@|[?&]password=" $v.clickhouse.dsn }}
+  {{- fail "clickhouse.dsn holds a password, which would land in a ConfigMap: use clickhouse.passwordSecret" }}
+{{- else if ne (eq $v.mode "kafka") (not (empty $v.kafka.brokers)) }}
+  {{- fail "mode kafka and kafka.brokers need each other" }}
+{{- end }}
+{{- if include "churnq.receiver" . }}
+  {{- $authenticated := or $v.webhook.tokenSecret $v.webhook.clientCASecret }}
+  {{- if not (or $authenticated $v.webhook.allowUnauthenticated) }}
+    {{- fail "set webhook.tokenSecret or webhook.clientCASecret, or else webhook.allowUnauthenticated" }}
+  {{- else if and $v.webhook.clientCASecret (not $v.webhook.tlsSecret) }}
+    {{- fail "webhook.clientCASecret needs webhook.tlsSecret" }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The Secrets that one component mounts, and the setting that names each of their keys. */}}
+{{- define "churnq.secrets" -}}
+{{- $v := .root.Values }}
+{{- if eq .component (include "churnq.receiver" .root) }}
+tls: {name: {{ quote $v.webhook.tlsSecret }}, keys: {tls.crt: tls-cert-file, tls.key: tls-key-file}}
+tokens: {name: {{ quote $v.webhook.tokenSecret }}, keys: {tokens: token-file}}
+client-ca: {name: {{ quote $v.webhook.clientCASecret }}, keys: {ca.crt: tls-client-ca-file}}
+{{- end }}
+{{- if ne .component "relay" }}
+clickhouse: {name: {{ quote $v.clickhouse.passwordSecret }}, keys: {password: clickhouse-password-file}}
+clickhouse-ca: {name: {{ quote $v.clickhouse.caSecret }}, keys: {ca.crt: clickhouse-ca-file}}
+{{- end }}
+{{- if ne .component "ingest" }}
+kafka: {name: {{ quote $v.kafka.passwordSecret }}, keys: {password: kafka-password-file}}
+kafka-ca: {name: {{ quote $v.kafka.caSecret }}, keys: {ca.crt: kafka-ca-file}}
+kafka-cert: {name: {{ quote $v.kafka.clientCertSecret }}, keys: {tls.crt: kafka-cert-file, tls.key: kafka-key-file}}
+{{- end }}
+{{- end }}
+
+{{/* The name of one component's port, which is also its scheme. */}}
+{{- define "churnq.scheme" -}}
+{{- if and .root.Values.webhook.tlsSecret (eq .component (include "churnq.receiver" .root)) }}https{{ else }}http{{ end -}}
+{{- end }}
+
+{{/* A relay keeps no history, but the budget still sets its Go memory limit. */}}
+{{- define "churnq.budgetMiB" -}}
+{{- ternary 64 .root.Values.historyBudgetMiB (eq .component "relay") | int -}}
+{{- end }}
+
+{{/* One component's configuration file. */}}
+{{- define "churnq.config" -}}
+{{- $v := .root.Values }}
+{{- $own := dict "listen" ":9880" "history-budget" (printf "%sMiB" (include "churnq.budgetMiB" .)) }}
+{{- if eq .component "ingest" }}
+  {{- /* Below the volume's root, which belongs to root. */}}
+  {{- $_ := set $own "data-dir" "/var/lib/churnq/data" }}
+{{- else }}
+  {{- $own = merge $own (dict "kafka-brokers" $v.kafka.brokers "kafka-tls" $v.kafka.tls "kafka-sasl" $v.kafka.sasl "kafka-username" $v.kafka.username) }}
+{{- end }}
+{{- if eq .component "relay" }}
+  {{- $own = merge $own (dict "relay-topic" $v.kafka.topic "kafka-topic" $v.kafka.sourceTopics "kafka-group" (printf "%s-relay" $v.kafka.group)) }}
+{{- else }}
+  {{- $_ := set $own "clickhouse" $v.clickhouse.dsn }}
+{{- end }}
+{{- if eq .component "consumer" }}
+  {{- $own = merge $own (dict "kafka-topic" $v.kafka.topic "kafka-group" $v.kafka.group) }}
+{{- end }}
+{{- $_ := set $own "allow-unauthenticated" $v.webhook.allowUnauthenticated }}
+{{- range $folder, $secret := include "churnq.secrets" . | fromYaml }}
+  {{- range $key, $setting := $secret.keys }}
+    {{- $_ := set $own $setting (and $secret.name (printf "/run/churnq/%s/%s" $folder $key)) }}
+  {{- end }}
+{{- end }}
+{{- $config := deepCopy $v.config }}
+{{- range $setting, $value := $own }}
+  {{- if hasKey $v.config $setting }}
+    {{- fail (printf "the chart sets config.%s itself: see values.yaml for the value that governs it" $setting) }}
+  {{- else if $value }}
+    {{- $_ := set $config $setting $value }}
+  {{- end }}
+{{- end }}
+{{- toYaml $config }}
+{{- end }}
+
+{{/*
+The process aims to keep its heap within the budget plus 320 MiB. The rest is
+for what the Go runtime does not count, and for the embedded ClickHouse.
+*/}}
+{{- define "churnq.resources" -}}
+{{- $engine := ternary 1536 0 (eq .root.Values.mode "embedded") }}
+{{- $memory := printf "%dMi" (add (include "churnq.budgetMiB" .) 320 192 $engine) }}
+{{- $fitting := dict "requests" (dict "cpu" "250m" "memory" $memory) "limits" (dict "memory" $memory) }}
+{{- $given := get .root.Values.resources .component | default dict }}
+{{- /* A lower limit must take the request down with it. */}}
+{{- with dig "limits" "memory" "" $given }}{{ $_ := set $fitting.requests "memory" . }}{{ end }}
+{{- toYaml (mergeOverwrite $fitting $given) }}
+{{- end }}

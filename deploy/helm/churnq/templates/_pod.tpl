@@ -1,0 +1,80 @@
+{{/* The selector and the pod template of one component: ingest, relay or consumer. */}}
+{{- define "churnq.pods" -}}
+{{- $v := .root.Values }}
+{{- $scheme := include "churnq.scheme" . }}
+{{- $secrets := include "churnq.secrets" . | fromYaml -}}
+selector:
+  matchLabels:
+    {{- include "churnq.selector" .root | nindent 4 }}
+    app.kubernetes.io/component: {{ .component }}
+template:
+  metadata:
+    labels:
+      {{- include "churnq.labels" .root | nindent 6 }}
+      app.kubernetes.io/component: {{ .component }}
+      {{- with $v.podLabels }}{{ toYaml . | nindent 6 }}{{ end }}
+    annotations:
+      checksum/config: {{ include "churnq.config" . | sha256sum | quote }}
+      {{- with $v.podAnnotations }}{{ toYaml . | nindent 6 }}{{ end }}
+  spec:
+    # A Service named churnq would inject CHURNQ_* variables, which churnq reads as settings.
+    enableServiceLinks: false
+    automountServiceAccountToken: false
+    terminationGracePeriodSeconds: 60
+    securityContext: {{- toYaml $v.podSecurityContext | nindent 6 }}
+    {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+    {{- with get $v $key }}
+    {{ $key }}: {{- toYaml . | nindent 6 }}
+    {{- end }}
+    {{- end }}
+    containers:
+      - name: churnq
+        image: {{ printf "%s:%s" $v.image.repository ($v.image.tag | default .root.Chart.AppVersion) | quote }}
+        imagePullPolicy: {{ $v.image.pullPolicy }}
+        args: [--config, /etc/churnq/churnq-ingest.yaml]
+        env:
+          # So that churnq, under kubectl exec, finds /etc/churnq/churnq.yaml.
+          - {name: XDG_CONFIG_HOME, value: /etc}
+        ports:
+          - {name: {{ $scheme }}, containerPort: 9880}
+        livenessProbe:
+          httpGet: {path: /healthz, port: {{ $scheme }}, scheme: {{ upper $scheme }}}
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {path: /readyz, port: {{ $scheme }}, scheme: {{ upper $scheme }}}
+          periodSeconds: 2
+          timeoutSeconds: 5
+        {{- if eq .component "relay" }}
+        # Keeps answering until the Service has stopped sending to it.
+        lifecycle: {preStop: {sleep: {seconds: 5}}}
+        {{- end }}
+        resources: {{- include "churnq.resources" . | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+          - {name: config, mountPath: /etc/churnq, readOnly: true}
+          - {name: tmp, mountPath: /tmp}
+          {{- if eq .component "ingest" }}
+          - {name: data, mountPath: /var/lib/churnq}
+          {{- end }}
+          {{- range $folder, $secret := $secrets }}{{ if $secret.name }}
+          - {name: {{ $folder }}, mountPath: /run/churnq/{{ $folder }}, readOnly: true}
+          {{- end }}{{ end }}
+    volumes:
+      - name: config
+        configMap: {name: {{ include "churnq.name" .root }}-{{ .component }}}
+      - name: tmp
+        emptyDir: {}
+      {{- range $folder, $secret := $secrets }}{{ if $secret.name }}
+      - name: {{ $folder }}
+        secret:
+          secretName: {{ quote $secret.name }}
+          items:
+            {{- range $key, $_ := $secret.keys }}
+            - {key: {{ $key }}, path: {{ $key }}}
+            {{- end }}
+      {{- end }}{{ end }}
+{{- end }}

@@ -1,0 +1,14 @@
+{{- include "churnq.check" . }}
+{{- range $component := ternary (list "relay" "consumer") (list "ingest") (eq .Values.mode "kafka") }}
+{{- $config := include "churnq.config" (dict "root" $ "component" $component) }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "churnq.name" $ }}-{{ $component }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "churnq.labels" $ | nindent 4 }}
+data:
+  churnq-ingest.yaml: | {{- $config | nindent 4 }}
+  churnq.yaml: | {{- pick (fromYaml $config) "data-dir" "clickhouse" "clickhouse-password-file" "clickhouse-ca-file" "naming" "expected" | toYaml | nindent 4 }}
+{{- end }}

@@ -1,0 +1,102 @@
+# embedded: one pod with a volume, which runs its own ClickHouse.
+# external: one pod with a volume for its spool, and your ClickHouse.
+# kafka:    stateless relays and consumers, your Kafka and your ClickHouse.
+# The folder ci/ has an example of each.
+mode: embedded
+
+image:
+  # Build the Dockerfile and push it where your nodes can pull it.
+  repository: churnq
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The chart creates no Secret. Each value that ends in Secret names one of yours; "" turns it off.
+webhook:
+  # Keys tls.crt and tls.key.
+  tlsSecret: churnq-tls
+  # Key tokens: each line is TOKEN or TOKEN CLUSTER.
+  tokenSecret: churnq-tokens
+  # Key ca.crt: senders must show a certificate that it signed.
+  clientCASecret: ""
+  # Take events from anyone who can reach the Service.
+  allowUnauthenticated: false
+
+service:
+  type: ClusterIP
+  port: 9880
+  # An apiserver cannot resolve a Service's name, but it can reach a fixed address.
+  clusterIP: ""
+  nodePort: 0
+  annotations: {}
+
+clickhouse:
+  # Such as clickhouse://churnq@clickhouse:9000/churnq, with no password.
+  dsn: ""
+  # Key password.
+  passwordSecret: ""
+  # Key ca.crt.
+  caSecret: ""
+
+kafka:
+  brokers: []
+  # Relays publish to this topic, and consumers read it. Create it first.
+  topic: churnq-writes
+  group: churnq
+  # If set, relays read audit events from these topics, and there is no webhook.
+  sourceTopics: []
+  relays: 2
+  # At most one for each partition of the topic.
+  consumers: 2
+  tls: false
+  # Key ca.crt.
+  caSecret: ""
+  # Keys tls.crt and tls.key.
+  clientCertSecret: ""
+  # plain, scram-sha-256 or scram-sha-512.
+  sasl: ""
+  username: ""
+  # Key password.
+  passwordSecret: ""
+
+# Any other setting of churnq-ingest, by its flag's name, and the lists naming and expected.
+config:
+  log-format: json
+
+# Memory for object history. The pods' memory follows from it.
+historyBudgetMiB: 512
+
+# Merged over what the chart works out. The keys are ingest, relay and consumer.
+resources: {}
+
+# Not used in kafka mode. The spool takes up to 2GiB of it (spool-max-size).
+persistence:
+  size: 20Gi
+  storageClass: ""
+
+# These two need the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+  # By default, trusts ca.crt in webhook.tlsSecret for the name SERVICE.NAMESPACE.svc.
+  tlsConfig: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  # Otherwise every mount would make churnq's private files group-readable.
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
