@@ -1,0 +1,164 @@
+package deploy
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/churnq/churnq/internal/testenv/kubetest"
+)
+
+func modes() []string { return []string{"embedded", "external", "kafka"} }
+
+// chartArgs names the chart with one mode's example values, and further ones.
+func chartArgs(t *testing.T, mode string, set ...string) []string {
+	args := []string{shipped(t, "helm/churnq"), "--values", shipped(t, "helm/churnq/ci/"+mode+"-values.yaml")}
+	for _, value := range set {
+		args = append(args, "--set", value)
+	}
+	return args
+}
+
+type release []*unstructured.Unstructured
+
+func render(t *testing.T, mode string, set ...string) (objects release) {
+	t.Helper()
+	text := output(t, tool(t, "helm", append([]string{"template", "churnq", "--namespace", mode}, chartArgs(t, mode, set...)...)...))
+	for document := range bytes.SplitSeq(text, []byte("\n---\n")) {
+		object := &unstructured.Unstructured{}
+		check(t, yaml.UnmarshalStrict(document, object))
+		objects = append(objects, object)
+	}
+	return objects
+}
+
+func ofKind[T any](t *testing.T, objects release, kinds ...string) (found []T) {
+	t.Helper()
+	for _, object := range objects {
+		if slices.Contains(kinds, object.GetKind()) {
+			var typed T
+			check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed))
+			found = append(found, typed)
+		}
+	}
+	return found
+}
+
+// pods returns a pod of each workload.
+func (r release) pods(t *testing.T) (pods []corev1.Pod) {
+	// A Deployment's template is in the same place.
+	for _, workload := range ofKind[appsv1.StatefulSet](t, r, "StatefulSet", "Deployment") {
+		pod := corev1.Pod{ObjectMeta: workload.Spec.Template.ObjectMeta, Spec: workload.Spec.Template.Spec}
+		pod.Name, pod.Namespace = workload.Name, workload.Namespace
+		for _, claim := range workload.Spec.VolumeClaimTemplates {
+			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
+			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: source})
+		}
+		pods = append(pods, pod)
+	}
+	return pods
+}
+
+// serves reports whether the webhook's Service sends to a pod.
+func (r release) serves(t *testing.T, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(ofKind[corev1.Service](t, r, "Service"), func(s corev1.Service) bool {
+		return s.Name == "churnq" && labels.SelectorFromSet(s.Spec.Selector).Matches(labels.Set(pod.Labels)) &&
+			s.Spec.Ports[0].TargetPort.StrVal == pod.Spec.Containers[0].Ports[0].Name
+	})
+}
+
+func TestChartLints(t *testing.T) {
+	t.Parallel()
+	for _, mode := range modes() {
+		output(t, tool(t, "helm", append([]string{"lint", "--strict"}, chartArgs(t, mode)...)...))
+	}
+}
+
+func TestChartRefusesMistakes(t *testing.T) {
+	t.Parallel()
+	refuses := func(mode, set, want string) {
+		t.Helper()
+		said, err := tool(t, "helm", append([]string{"template"}, chartArgs(t, mode, set)...)...).CombinedOutput()
+		if err == nil || !strings.Contains(string(said), want) {
+			t.Errorf("%s: want an error with %q, got %v: %.400s", set, want, err, said)
+		}
+	}
+	refuses("embedded", "replicas=2", "replicas")
+	refuses("embedded", "mode=external", "needs clickhouse.dsn")
+	refuses("embedded", "config.token=x", "token")
+	refuses("embedded", "config.listen=:80", "sets config.listen itself")
+	refuses("embedded", "webhook.tokenSecret=", "webhook.allowUnauthenticated")
+	refuses("external", "mode=embedded", "mode is embedded")
+	refuses("external", "mode=kafka", "kafka.brokers")
+	refuses("external", "webhook.tlsSecret=", "needs webhook.tlsSecret")
+	refuses("external", "clickhouse.dsn=clickhouse://me:secret@db:9000", "clickhouse.passwordSecret")
+}
+
+func TestChartMemoryFollowsTheBudget(t *testing.T) {
+	t.Parallel()
+	expect := func(mode, set, want string) {
+		t.Helper()
+		got := render(t, mode, set).pods(t)[0].Spec.Containers[0].Resources
+		if got.Limits.Memory().String() != want || got.Requests.Memory().String() != want {
+			t.Errorf("%s with %s: request %s and limit %s, want %s", mode, set, got.Requests.Memory(), got.Limits.Memory(), want)
+		}
+	}
+	expect("external", "historyBudgetMiB=1536", "2Gi")
+	expect("embedded", "historyBudgetMiB=2048", "4Gi")
+	expect("embedded", "resources.ingest.limits.memory=1Gi", "1Gi")
+}
+
+func TestChartCarriesTheAlerts(t *testing.T) {
+	t.Parallel()
+	var got []rule
+	for _, object := range render(t, "external") {
+		if object.GetKind() == "PrometheusRule" {
+			var file ruleFile
+			check(t, yaml.Unmarshal(must(yaml.Marshal(object.Object["spec"]))(t), &file))
+			for _, group := range file.Groups {
+				got = append(got, group.Rules...)
+			}
+		}
+	}
+	if diff := cmp.Diff(shippedRules(t), got); diff != "" {
+		t.Errorf("(-shipped +rendered):\n%s", diff)
+	}
+}
+
+func testChartIsAccepted(t *testing.T, cluster *kubetest.Cluster) {
+	kube := client.WithFieldValidation(must(client.New(cluster.Admin, client.Options{}))(t), metav1.FieldValidationStrict)
+	for _, mode := range modes() {
+		restricted := map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
+		check(t, kube.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: mode, Labels: restricted}}))
+		// This apiserver lacks the Prometheus operator's kinds.
+		objects := render(t, mode, "serviceMonitor.enabled=false", "prometheusRule.enabled=false",
+			"nodeSelector.disk=ssd", "tolerations[0].operator=Exists", "imagePullSecrets[0].name=pull", "podLabels.team=platform")
+		for _, object := range objects {
+			check(t, kube.Create(t.Context(), object.DeepCopy()))
+		}
+		// The level is enforced on pods alone, and no controller runs here to make them.
+		for _, pod := range objects.pods(t) {
+			unconfined := pod.DeepCopy()
+			unconfined.Spec.SecurityContext = nil
+			if err := kube.Create(t.Context(), unconfined); !strings.Contains(fmt.Sprint(err), "violates PodSecurity") {
+				t.Fatalf("the restricted level is not enforced: %v", err)
+			}
+			check(t, kube.Create(t.Context(), &pod))
+			if *pod.Spec.EnableServiceLinks || !*pod.Spec.Containers[0].SecurityContext.ReadOnlyRootFilesystem {
+				t.Errorf("%s has service links or a writable root", pod.Name)
+			}
+		}
+	}
+}

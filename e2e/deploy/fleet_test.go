@@ -1,0 +1,149 @@
+package deploy
+
+import (
+	"fmt"
+	"reflect"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/churnq/churnq/internal/classify"
+	"github.com/churnq/churnq/internal/logfile"
+	"github.com/churnq/churnq/internal/parse"
+	"github.com/churnq/churnq/internal/pipeline"
+	"github.com/churnq/churnq/internal/query"
+	"github.com/churnq/churnq/internal/recording"
+	"github.com/churnq/churnq/internal/rollup"
+	"github.com/churnq/churnq/internal/store"
+	"github.com/churnq/churnq/internal/testenv/corpus"
+	"github.com/churnq/churnq/internal/testenv/events"
+	"github.com/churnq/churnq/internal/top"
+	"github.com/churnq/churnq/internal/verdict"
+)
+
+const (
+	day = 24 * time.Hour
+	// awkward would end a string, a list or a statement if it reached SQL as it is.
+	awkward = `o'x\', "é" {a,b}%2C $__toTime ?) OR 1 --`
+	// expired is the age of writes that are past the retention of minutes.
+	expired = 14*day + 5*time.Hour
+)
+
+// fleet is a database, seen both through churnq and by a read-only SQL user.
+type fleet struct {
+	store  *store.Store
+	reader driver.Conn
+	now    time.Time
+}
+
+func newFleet(t *testing.T, dsn string, schema store.Schema) *fleet {
+	t.Helper()
+	f := &fleet{store: must(store.Migrate(t.Context(), store.Server{DSN: dsn}, schema))(t), now: time.Now()}
+	f.reader = must(clickhouse.Open(must(clickhouse.ParseDSN(dsn + "/churnq?readonly=1"))(t)))(t)
+	t.Cleanup(func() { f.store.Close(); f.reader.Close() })
+
+	// Clusters that are observed for different times, one of them with an outage.
+	steady := events.Repeat(400, 31*time.Second, func(i int) events.Event {
+		return events.Event{Verb: "update", Name: fmt.Sprint(i % 7), Sent: 1, Returned: 1, Agent: fmt.Sprint("flyer/v1.0.", i/300)}
+	})
+	f.load(t, "steady", events.Log(t, f.now.Add(-4*time.Hour), append(steady[:100:100], steady[150:]...)...))
+	f.load(t, "steady", events.Log(t, f.now.Add(-expired), steady...))
+	f.load(t, "instant", events.Log(t, f.now.Add(-20*time.Minute), events.Event{Namespace: "-", Code: 409}))
+	f.load(t, awkward, events.Log(t, f.now.Add(-30*time.Minute), events.Repeat(9, 20*time.Second, func(i int) events.Event {
+		return events.Event{
+			Agent: awkward, Namespace: awkward, Name: awkward, Verb: "update", Sent: (i+1)/2 + 1, Returned: i/2 + 2,
+			Object: fmt.Sprintf(`"spec":{%q:%d}`, awkward, i/2),
+		}
+	})...))
+	f.correct(t)
+	return f
+}
+
+func (f *fleet) load(t *testing.T, cluster string, log recording.Events) {
+	t.Helper()
+	must(pipeline.Import(t.Context(), f.store, []string{corpus.File(t, log)},
+		logfile.Options{Limits: parse.DefaultLimits(), Cluster: cluster},
+		classify.Options{Horizon: classify.DefaultHorizon, Budget: classify.DefaultBudget}))(t)
+}
+
+// correct stores a write as unknown, and then in a second insert as a no-op.
+func (f *fleet) correct(t *testing.T) {
+	t.Helper()
+	var first, second rollup.Rollup
+	classifier := classify.New(classify.Options{Horizon: time.Minute, Budget: classify.DefaultBudget, Final: func(c *classify.Count) {
+		second.Add(c, 1)
+		earlier := *c
+		earlier.Verdict = verdict.Verdict{Doubt: verdict.Race}
+		first.Add(&earlier, 1)
+		second.Add(&earlier, -1)
+	}})
+	w := corpus.Writes(t, events.Log(t, f.now.Add(-10*time.Minute), events.Event{By: "corrected", Verb: "update", Sent: 1, Returned: 1}))[0]
+	w.Cluster = []byte("steady")
+	classifier.Add(&w, w.Finished)
+	classifier.Close()
+	check(t, f.store.Insert(t.Context(), "first", first.Rows))
+	check(t, f.store.Insert(t.Context(), "second", second.Rows))
+}
+
+func (f *fleet) scope(t *testing.T, from, to time.Time, filter query.Filter) query.Scope {
+	t.Helper()
+	window := query.WholeMinutes(from.Truncate(time.Second), to.Truncate(time.Second))
+	return must(query.NewScope(t.Context(), f.store, window, filter))(t)
+}
+
+func rank(t *testing.T, scope query.Scope, by top.Grouping, limit int) []top.Row {
+	t.Helper()
+	return must(top.Rank(t.Context(), scope, top.Options{By: []top.Grouping{by}, Sort: top.ByWasted, Limit: limit}))(t).Rows
+}
+
+// table is a result with each cell as text.
+type table [][]string
+
+func (tb *table) add(cells ...any) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		switch cell := cell.(type) {
+		case time.Time:
+			row[i] = cell.UTC().Format(time.DateTime)
+		case float64:
+			row[i] = strconv.FormatFloat(cell, 'g', 12, 64)
+		default:
+			row[i] = fmt.Sprint(cell)
+		}
+	}
+	*tb = append(*tb, row)
+}
+
+func (f *fleet) query(t *testing.T, sql string) (result table) {
+	t.Helper()
+	rows, err := f.reader.Query(t.Context(), sql)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, sql)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var cells []any
+		for _, column := range rows.ColumnTypes() {
+			cells = append(cells, reflect.New(column.ScanType()).Interface())
+		}
+		check(t, rows.Scan(cells...))
+		for i := range cells {
+			cells[i] = reflect.ValueOf(cells[i]).Elem().Interface()
+		}
+		result.add(cells...)
+	}
+	check(t, rows.Err())
+	return result
+}
+
+func (f *fleet) expect(t *testing.T, sql string, want table) {
+	t.Helper()
+	if diff := cmp.Diff(want, f.query(t, sql), cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s\n(-want +got):\n%s", sql, diff)
+	}
+}

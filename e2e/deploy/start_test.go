@@ -1,0 +1,180 @@
+package deploy
+
+import (
+	"bytes"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/churnq/churnq/internal/kafka/kafkatest"
+	"github.com/churnq/churnq/internal/testenv"
+	"github.com/churnq/churnq/internal/testenv/certtest"
+	"github.com/churnq/churnq/internal/testenv/chtest"
+	"github.com/churnq/churnq/internal/testenv/events"
+)
+
+const token, kafkaPassword = "webhook-token", "kafka-password"
+
+func TestChartStartsTheService(t *testing.T) {
+	t.Parallel()
+	certs, clickhouse := certtest.New(t), must(url.Parse(chtest.Start(t).DSN()))(t)
+	password, _ := clickhouse.User.Password()
+	dsn := "clickhouse.dsn=http://" + clickhouse.User.Username() + "@" + clickhouse.Host
+	kafka := kafkatest.StartFake(t, []kgo.Opt{kgo.SASL(scram.Auth{User: "churnq", Pass: kafkaPassword}.AsSha512Mechanism())},
+		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "churnq", kafkaPassword))
+	onKafka := func() string {
+		return "kafka.brokers={" + strings.Join(kafka.Brokers, ",") + "},kafka.topic=" + kafka.Topic(t, 2) + ",kafka.group=" + kafkatest.Name()
+	}
+	n := node{
+		client: &http.Client{Transport: &http.Transport{
+			DisableKeepAlives: true,
+			TLSClientConfig:   &tls.Config{RootCAs: certs.Pool(t), Certificates: []tls.Certificate{certs.Client(t)}},
+		}},
+		secrets: map[string][]byte{
+			"churnq-tls/tls.crt":         must(os.ReadFile(certs.ServerCert))(t),
+			"churnq-tls/tls.key":         must(os.ReadFile(certs.ServerKey))(t),
+			"churnq-client-ca/ca.crt":    must(os.ReadFile(certs.CA))(t),
+			"churnq-tokens/tokens":       []byte(token),
+			"churnq-clickhouse/password": []byte(password),
+			"churnq-kafka/password":      []byte(kafkaPassword),
+		},
+	}
+	batch := events.Log(t, time.Now().Add(-time.Minute), events.Event{Verb: "update", Sent: 1, Returned: 1}).List()
+
+	run := func(name, mode string, set ...string) {
+		t.Run(name, func(t *testing.T) {
+			objects := render(t, mode, set...)
+			var counter container
+			for _, pod := range objects.pods(t) {
+				c := n.start(t, objects, &pod)
+				if pod.Name != "churnq-relay" {
+					counter = c
+				}
+				if objects.serves(t, &pod) {
+					address := pod.Spec.Containers[0].Ports[0].Name + "://" + c.address + "/audit"
+					check(t, n.call(http.MethodPost, address, "wrong", batch, http.StatusUnauthorized))
+					check(t, n.call(http.MethodPost, address, token, batch, http.StatusOK))
+				}
+			}
+			eventually(t, func() error { return counter.countedOneNoop(t) })
+		})
+	}
+	run("embedded", "embedded")
+	run("external", "external", dsn+"/external")
+	run("kafka", "kafka", dsn+"/kafka", onKafka())
+	source := kafka.Topic(t, 1)
+	kafka.Produce(t, source, 0, batch)
+	run("kafka from a topic", "kafka", dsn+"/topic", onKafka(), "kafka.sourceTopics={"+source+"}")
+}
+
+// node runs pods as plain processes, with their volumes and ports moved.
+type node struct {
+	client  *http.Client
+	secrets map[string][]byte // by name and key
+}
+
+type container struct {
+	address string
+	env     []string
+}
+
+// start returns once the pod's probes pass.
+func (n node) start(t *testing.T, objects release, pod *corev1.Pod) container {
+	t.Helper()
+	spec, root := pod.Spec.Containers[0], t.TempDir()
+	c := container{address: testenv.FreeAddr(t)}
+	moves, mounts := []string{fmt.Sprint(" :", spec.Ports[0].ContainerPort), " " + c.address}, map[string]string{}
+	for _, mount := range spec.VolumeMounts {
+		mounts[mount.Name] = root + mount.MountPath
+		moves = append(moves, " "+mount.MountPath, " "+mounts[mount.Name])
+		check(t, os.MkdirAll(mounts[mount.Name], 0o700))
+	}
+	move := strings.NewReplacer(moves...).Replace
+	for _, volume := range pod.Spec.Volumes {
+		for name, content := range n.files(t, objects, volume) {
+			writeFile(t, filepath.Join(mounts[volume.Name], name), []byte(move(content)))
+		}
+	}
+	for _, variable := range spec.Env {
+		c.env = append(c.env, variable.Name+"="+root+variable.Value) // all are paths
+	}
+
+	var log bytes.Buffer
+	cmd := c.command(t, "churnq-ingest", strings.Fields(move(strings.Join(spec.Args, " ")))...)
+	cmd.Stderr = &log
+	check(t, cmd.Start())
+	t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM) // Wait reports an earlier exit.
+		if err := cmd.Wait(); err != nil || t.Failed() {
+			t.Errorf("%s: %v\n%s", pod.Name, err, &log)
+		}
+	})
+	for _, probe := range []*corev1.HTTPGetAction{spec.LivenessProbe.HTTPGet, spec.ReadinessProbe.HTTPGet} {
+		eventually(t, func() error {
+			return n.call(http.MethodGet, string(probe.Scheme)+"://"+c.address+probe.Path, "", nil, http.StatusOK)
+		})
+	}
+	return c
+}
+
+func (n node) files(t *testing.T, objects release, volume corev1.Volume) map[string]string {
+	for _, config := range ofKind[corev1.ConfigMap](t, objects, "ConfigMap") {
+		if volume.ConfigMap != nil && volume.ConfigMap.Name == config.Name {
+			return config.Data
+		}
+	}
+	files := map[string]string{}
+	if volume.Secret != nil {
+		for _, item := range volume.Secret.Items {
+			files[item.Path] = string(n.secrets[volume.Secret.SecretName+"/"+item.Key])
+		}
+	}
+	return files
+}
+
+func (n node) call(method, address, token string, body []byte, want int) error {
+	request, err := http.NewRequest(method, address, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	reply, err := n.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != want {
+		return fmt.Errorf("%s %s: %s, want %d", method, address, reply.Status, want)
+	}
+	return nil
+}
+
+func (c container) command(t *testing.T, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(testenv.Binaries(t), program), args...)
+	cmd.Env = c.env
+	return cmd
+}
+
+// countedOneNoop asks as the chart's notes say to: with no flag for the store.
+func (c container) countedOneNoop(t *testing.T) error {
+	said, err := c.command(t, "churnq", "top", "-o", "json").CombinedOutput()
+	var ranking struct{ Rows []struct{ Total, Noop int } }
+	if err != nil || json.Unmarshal(said, &ranking) != nil || len(ranking.Rows) != 1 || ranking.Rows[0].Total != 1 || ranking.Rows[0].Noop != 1 {
+		return fmt.Errorf("want one no-op from churnq top, got: %s", said)
+	}
+	return nil
+}
