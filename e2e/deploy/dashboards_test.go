@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,11 +28,16 @@ func (f *fleet) testDashboards(t *testing.T) {
 	run("worst controller", "controller", visit{since: time.Hour, interval: time.Minute})
 	run("awkward controller", "controller", visit{since: time.Hour, interval: time.Minute, cluster: []string{awkward}, namespace: []string{awkward}})
 
-	t.Run("a malformed value in a link is ignored", func(t *testing.T) {
-		values := map[string][]string{"cluster": {optionValue("instant")}, "controller": {awkward}}
-		p := page{readDashboard(t, "fleet"), f.now.Add(-time.Hour), f.now, time.Minute, values}
-		scope := f.scope(t, p.from, p.to, query.Filter{}.And(query.Is(query.Cluster, "instant")))
-		f.expect(t, p.expand(t, p.Panels[0].Targets[0].RawSQL), expectedPanel(t, p.Panels[0].Title, scope, p.interval))
+	// A link can set a variable to anything. normalizeQuery blanks literals, so what is left is a statement's structure.
+	t.Run("a link cannot change a statement", func(t *testing.T) {
+		for _, name := range []string{"fleet", "controller"} {
+			plain := page{dashboard: readDashboard(t, name)}
+			linked := plain
+			linked.values = map[string][]string{"cluster": {awkward}, "namespace": {awkward, awkward}, "controller": {awkward}}
+			for _, sql := range plain.statements() {
+				f.expect(t, fmt.Sprintf("SELECT normalizeQuery(unhex('%X')) = normalizeQuery(unhex('%X'))", plain.expand(t, sql), linked.expand(t, sql)), table{{"1"}})
+			}
+		}
 	})
 }
 
@@ -170,15 +176,7 @@ func TestDashboardsReadOnlyViews(t *testing.T) {
 	source := regexp.MustCompile(`(?:FROM|[^Y] JOIN) (\w+)`)
 	view := regexp.MustCompile(`^(top_\w+|(object_)?writes_between)$`)
 	for _, name := range []string{"fleet", "controller"} {
-		var all string
-		d := readDashboard(t, name)
-		for _, v := range d.Templating.List {
-			all += v.Query + "\n"
-		}
-		for _, panel := range d.Panels {
-			all += panel.Targets[0].RawSQL + "\n"
-		}
-		for _, match := range source.FindAllStringSubmatch(all, -1) {
+		for _, match := range source.FindAllStringSubmatch(strings.Join(readDashboard(t, name).statements(), "\n"), -1) {
 			if !view.MatchString(match[1]) {
 				t.Errorf("%s reads %s, which is not a public view", name, match[1])
 			}

@@ -30,6 +30,21 @@ func readDashboard(t *testing.T, name string) (d dashboard) {
 	return d
 }
 
+// statements returns the SQL of every variable and panel.
+func (d dashboard) statements() (all []string) {
+	for _, v := range d.Templating.List {
+		if v.Type == "query" {
+			all = append(all, v.Query)
+		}
+	}
+	for _, panel := range d.Panels {
+		for _, target := range panel.Targets {
+			all = append(all, target.RawSQL)
+		}
+	}
+	return all
+}
+
 // page is the state of an open dashboard.
 type page struct {
 	dashboard
