@@ -35,12 +35,12 @@ func outcomes() []outcome {
 // stretches to any width while its text keeps its size.
 type chart struct {
 	Caption        string
-	Legend         []figureKey
+	Legend         []legendEntry
 	Bars           []bar
 	XTicks, YTicks []tick
 }
 
-type figureKey struct{ Class, Label, Share string }
+type legendEntry struct{ Class, Label, Share string }
 
 type bar struct {
 	X, Width float64
@@ -63,7 +63,7 @@ func (r *Report) chart() chart {
 	c := chart{Caption: "Writes a minute by outcome, in steps of " + render.Duration(s.step()) + "; times are UTC.", XTicks: s.timeTicks()}
 	for _, o := range outcomes() {
 		if n := o.of(r.Overall); n > 0 {
-			c.Legend = append(c.Legend, figureKey{o.Class, o.Label, render.Percent(r.Overall.Share(n))})
+			c.Legend = append(c.Legend, legendEntry{o.Class, o.Label, render.Percent(r.Overall.Share(n))})
 		}
 	}
 	var peak float64
@@ -92,7 +92,7 @@ func (r *Report) chart() chart {
 		c.Bars = append(c.Bars, b)
 	}
 	if hasGap {
-		c.Legend = append(c.Legend, figureKey{Class: "gap", Label: "No data"})
+		c.Legend = append(c.Legend, legendEntry{Class: "gap", Label: "No data"})
 	}
 	return c
 }

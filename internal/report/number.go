@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -38,7 +39,11 @@ func (c *Cost) money(amount float64) string {
 	return roughly(amount) + " " + c.Currency
 }
 
-func (c *Cost) price() string { return humanize.Commaf(c.PricePerGB) + " " + c.Currency }
+// price is written as given, but with at least the cents.
+func (c *Cost) price() string {
+	units, decimals, _ := strings.Cut(humanize.Commaf(c.PricePerGB), ".")
+	return units + "." + (decimals + "00")[:max(len(decimals), 2)] + " " + c.Currency
+}
 
 // relative writes the change as a percentage, or as a multiple where that would be unreadable.
 func (r Rates) relative() string {

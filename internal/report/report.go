@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -104,7 +105,8 @@ func (r *Report) labelControllers() {
 	relabel := func(n *Name) { n.Label = cmp.Or(labels[n.ID], n.Label, n.ID) }
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		f.Controller = cmp.Or(labels[f.ControllerID], f.Controller)
+		label := cmp.Or(labels[f.ControllerID], f.Controller)
+		f.Controller, f.Summary = label, strings.Replace(f.Summary, f.Controller, label, 1)
 	}
 	for i := range r.Objects {
 		relabel(&r.Objects[i].Name)

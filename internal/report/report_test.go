@@ -34,6 +34,13 @@ func TestOpensWithTheFewFixesThatRemoveMostWaste(t *testing.T) {
 		"add 6,000 writes", "### 1. `flipper`: flip-flop")
 }
 
+func TestNamesakesAreToldApartInEverySection(t *testing.T) {
+	healthy := heartbeat("prod", 60, 120)
+	healthy.controller = "blue/manager"
+	r := build(t, secondHour(t, healthy, traffic{controller: "green/manager", from: 60, to: 120, rate: 9, verdict: noop()}), report.Options{})
+	wantText(t, markdown(t, r), "waste:** green/manager writes", "### 1. `green/manager`", "| `green/manager` |\n")
+}
+
 func TestUnknownOutcomesClearNobody(t *testing.T) {
 	unknown := traffic{controller: "opaque", from: 60, to: 120, rate: 9, verdict: verdict.Verdict{Doubt: verdict.NoResponse}}
 	wantText(t, markdown(t, build(t, secondHour(t, unknown), report.Options{})), "# No waste was seen, but 100% of outcomes are unknown", "| `opaque` | 0 | ? |")
@@ -56,7 +63,7 @@ func TestCostIsExtrapolatedFromEachClustersMinutes(t *testing.T) {
 	if diff := cmp.Diff(want, r.Cost, roughly()); diff != "" {
 		t.Error(diff)
 	}
-	wantText(t, markdown(t, r), "| Requests | 648,000 | 650 | 84% |", "| Audit log at 50 EUR a GB | 32.40 EUR |", "extrapolated from 60 min observed")
+	wantText(t, markdown(t, r), "| Requests | 648,000 | 650 | 84% |", "| Audit log at 50.00 EUR a GB | 32.40 EUR |", "extrapolated from 60 min observed")
 }
 
 func TestChangeComparesRatesPerObservedMinute(t *testing.T) {

@@ -101,8 +101,9 @@ func (r *Report) outcomeTable() table {
 func (r *Report) rankingTable() table {
 	t := table{
 		Title: "Controllers", Shown: 15, Sortable: true,
-		Note: "Ranked by wasted writes per object per minute, so that a large fleet does not count against its controller. The trend is wasted writes a minute, on each row's own scale.",
-		Columns: slices.Concat(columns(nameKind, "Controller"), sortedBy("Wasted per object-min"), columns(shareKind, "Share wasted"),
+		Note: "The rate is wasted writes per object per minute, so that having many objects does not count against a controller. " +
+			"The trend is wasted writes a minute, on each row's own scale.",
+		Columns: slices.Concat(columns(nameKind, "Controller"), sortedBy("Wasted rate"), columns(shareKind, "Share wasted"),
 			columns(numberKind, "Objects", "Writes", "No-op", "Cosmetic", "Failed", "Unknown"), columns(trendKind, "Trend"), columns(wordKind, "Main cause")),
 	}
 	for _, c := range r.Controllers {
@@ -114,8 +115,8 @@ func (r *Report) rankingTable() table {
 
 func (r *Report) objectTable() table {
 	t := table{
-		Title: "Hottest objects", Shown: 10, Sortable: true, Note: "The objects that take the most wasted writes a minute.",
-		Columns: slices.Concat(columns(nameKind, "Object"), sortedBy("Wasted a minute"), columns(shareKind, "Share wasted"),
+		Title: "Hottest objects", Shown: 10, Sortable: true, Note: "Ranked by wasted writes a minute. The main writer is the one that wastes the most.",
+		Columns: slices.Concat(columns(nameKind, "Object"), sortedBy("Wasted rate"), columns(shareKind, "Share wasted"),
 			columns(numberKind, "Writes"), columns(nameKind, "Main writer")),
 	}
 	for _, o := range r.Objects {
@@ -164,7 +165,7 @@ func (r *Report) costTable() table {
 func (r *Report) moveTable() table {
 	t := table{
 		Title: "Controllers whose waste changed", Shown: 10,
-		Columns: slices.Concat(columns(nameKind, "Controller"), columns(numberKind, "Wasted a minute, before", "Now", "Change")),
+		Columns: slices.Concat(columns(nameKind, "Controller"), columns(numberKind, "Before", "Now", "Change")),
 	}
 	for _, m := range r.Change.Controllers {
 		change := m.relative()
@@ -172,6 +173,9 @@ func (r *Report) moveTable() table {
 			change = "new offender"
 		}
 		t.Rows = append(t.Rows, []cell{text(m.Label), rate(m.Before), rate(m.Now), text(change)})
+	}
+	if len(t.Rows) > 0 {
+		t.Note = "Wasted writes a minute, for the controllers that moved by a fifth or more."
 	}
 	return t
 }
