@@ -43,11 +43,11 @@ func series(ctx context.Context, scope query.Scope) (Series, error) {
 
 func (s Series) step() time.Duration { return time.Duration(s.StepSeconds) * time.Second }
 
-// rate is n a minute at a point, or -1 in a gap. As in top's trends, a sliver
-// of a step counts as half of one, or a single write would be a peak.
+// rate is n a minute at a point, or -1 in a gap. A sliver
+// of a step counts as a tenth of one, or a single write would be a peak.
 func (s Series) rate(p Point, n int64) float64 {
 	if p.Minutes == 0 && p.Total == 0 {
 		return -1
 	}
-	return float64(n) / max(p.Minutes, s.step().Minutes()/2)
+	return float64(n) / max(p.Minutes, s.step().Minutes()/10)
 }
