@@ -122,7 +122,12 @@ func TestVerdicts(t *testing.T) {
 	check("one conflict", 1, func(r *recording, _ int) { r.append(r.receive("op", "update", 409, "")) }, "failed, 409 Conflict")
 	check("two timestamps", 3, stamp, "2 × patch", "timestamp, data.key")
 	check("many no-ops", 30, unchanged, "op: unchanged-write", "Fix")
-	check("a loop on a slow apiserver", 30, func(r *recording, i int) { r.took = time.Second; stamp(r, i) }, "op: timestamp", "self-triggered")
+	paced := func(took, pause time.Duration) func(*recording, int) {
+		return func(r *recording, i int) { r.took, r.now = took, r.now.Add(pause); stamp(r, i) }
+	}
+	check("a loop on a slow apiserver", 30, paced(150*time.Millisecond, 300*time.Millisecond), "op: timestamp", "self-triggered")
+	check("a timer", 30, paced(time.Millisecond, 300*time.Millisecond), "op: timestamp", "steady")
+	check("a timer on a slow apiserver", 30, paced(time.Second, time.Second), "op: timestamp", "steady")
 	check("flip-flop", 30, func(r *recording, i int) { r.set("op", fmt.Sprint(i%2)) }, "op: flip-flop", "data.key")
 	check("fight", 30, func(r *recording, _ int) { r.set("op", "mine"); r.set("rival", "theirs") }, "op: fight", "rival")
 	check("volatile value", 30, func(r *recording, i int) {

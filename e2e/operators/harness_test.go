@@ -110,6 +110,7 @@ type finding struct {
 	Trigger, Fix                             string
 	Instances, Rollouts                      int64
 	PeriodSeconds                            float64 `json:"period_seconds"`
+	ServerSeconds                            float64 `json:"apiserver_seconds"`
 }
 
 // assertClean requires that explain is silent, and that the gate passes at its strictest.

@@ -60,8 +60,9 @@ func scenarios() []scenario {
 		name: "stamper", run: pass.stampStatus, wakesItself: true,
 		want: finding{Cause: "timestamp", Resource: "widgets", Subresource: "status", Fields: []string{"status.lastSynced"}},
 		also: func(t *testing.T, _ *cluster, got finding) {
+			t.Logf("a write every %.3f s, of which the apiserver took about %.3f s", got.PeriodSeconds, got.ServerSeconds/passes)
 			if got.Trigger != "self-triggered" || got.Instances != 1 {
-				t.Errorf("got %s (a write every %g s) with %d instances, want self-triggered with one", got.Trigger, got.PeriodSeconds, got.Instances)
+				t.Errorf("got %s with %d instances, want self-triggered with one", got.Trigger, got.Instances)
 			}
 		},
 	}, {
@@ -112,7 +113,7 @@ func (s scenario) testBug(t *testing.T, c *cluster) {
 	s.want.Controller = s.name
 	explained, gate := churnq[report](t, c, 0, "explain", s.name), churnq[report](t, c, 1, "check", s.name)
 	for command, got := range map[string]report{"explain": explained, "check": gate} {
-		ignore := cmpopts.IgnoreFields(finding{}, "Trigger", "Fix", "Instances", "Rollouts", "PeriodSeconds")
+		ignore := cmpopts.IgnoreFields(finding{}, "Trigger", "Fix", "Instances", "Rollouts", "PeriodSeconds", "ServerSeconds")
 		if diff := cmp.Diff([]finding{s.want}, got.Findings, ignore, cmpopts.EquateEmpty()); diff != "" {
 			t.Fatalf("findings of %s (-want +got):\n%s", command, diff)
 		}

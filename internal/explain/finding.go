@@ -139,10 +139,12 @@ func (f *Finding) addCost(row *query.Row) {
 func (e *examination) trigger(s *symptom) Trigger {
 	// Slower than this, even client-go's default limit of five requests a second is not what paces a loop.
 	const loop = 220 * time.Millisecond
-	// A slow apiserver or webhook stretches a loop's period, but not its pause between a reply and the next write.
-	pause := s.period() - s.ServerTime/time.Duration(s.Total)
+	// A slow apiserver stretches a loop's period, and delays the watch event that wakes it too.
+	// So judge the pause between a reply and the next write, and allow it to grow with the server's time.
+	inFlight := s.ServerTime / time.Duration(s.Total)
+	pause := s.period() - inFlight
 	switch centre := s.centre(e.scope.Window); {
-	case pause < loop && s.Real > s.Total/10:
+	case pause < min(max(loop, 4*inFlight), 4*loop) && s.Real > s.Total/10:
 		return SelfTriggered
 	case pause < loop/4:
 		return TightLoop
