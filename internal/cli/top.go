@@ -80,7 +80,7 @@ func (a *app) watch(ctx context.Context, opts top.Options, interval time.Duratio
 		}
 		err := framed.top(ctx, opts, render.WantsColour(a.stdout))
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // an interrupt is how watching ends
+			return nil // an interrupt is how watching ends
 		}
 		if err != nil && first {
 			return err

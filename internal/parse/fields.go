@@ -116,7 +116,10 @@ func timeOf(value []byte) Time {
 	t, err := time.Parse(time.RFC3339, string(text))
 	if err != nil {
 		// RFC 3339 also allows lower case, a space and a leap second; Go does not.
-		t, err = time.Parse(time.RFC3339, strings.NewReplacer(" ", "T", "t", "T", "z", "Z", ":60", ":59").Replace(string(text)))
+		plain := strings.NewReplacer(" ", "T", "t", "T", "z", "Z", ":60", ":59").Replace(string(text))
+		if t, err = time.Parse(time.RFC3339, plain); err != nil {
+			t, err = time.Parse("2006-01-02T15:04:05Z0700", plain) // strftime's %z
+		}
 	}
 	if err != nil {
 		return 0

@@ -22,6 +22,8 @@ type Filter struct {
 type Condition struct {
 	Dimension Dimension
 	Match     *regexp.Regexp
+	// Wanted is the values or patterns as they were given, for messages.
+	Wanted []string
 }
 
 // And returns f with further conditions.
@@ -54,14 +56,14 @@ func Is(d Dimension, values ...string) Condition {
 	for i, value := range values {
 		exprs[i] = regexp.QuoteMeta(value)
 	}
-	return Condition{d, glob.Whole(exprs...)}
+	return Condition{d, glob.Whole(exprs...), values}
 }
 
 // Like requires one of the patterns as a user types them: globs, with the
 // short forms of controllers and the forms of resources that kubectl accepts.
 func Like(d Dimension, patterns ...string) Condition {
 	if d == Controller {
-		return Condition{d, naming.Matcher(patterns...)}
+		return Condition{d, naming.Matcher(patterns...), patterns}
 	}
 	exprs := make([]string, len(patterns))
 	for i, pattern := range patterns {
@@ -69,7 +71,7 @@ func Like(d Dimension, patterns ...string) Condition {
 			exprs[i] = resourceExpr(strings.ToLower(pattern))
 		}
 	}
-	return Condition{d, glob.Whole(exprs...)}
+	return Condition{d, glob.Whole(exprs...), patterns}
 }
 
 func resourceExpr(pattern string) string {

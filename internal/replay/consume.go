@@ -100,9 +100,7 @@ func (c *consumer) recall(ctx context.Context) error {
 
 // resume tells the counter that history has been rebuilt, and whether from the very start of the logs.
 func (c *consumer) resume() {
-	c.counter.Resume(slices.ContainsFunc(c.readers, func(r *reader) bool {
-		return r.at.Stored > 0 && (len(r.marks) == 0 || r.marks[0].position > 0)
-	}))
+	c.counter.Resume(slices.ContainsFunc(c.readers, func(r *reader) bool { return r.at.Replay > 0 }))
 }
 
 // finishPending rebuilds and resends the batches that were in flight at a crash.

@@ -64,8 +64,8 @@ func (r *reader) advance(keep time.Duration) {
 	oldest := r.marks[len(r.marks)-1].arrived.Add(-keep)
 	for len(r.marks) > 1 && r.marks[1].arrived <= oldest {
 		r.marks = r.marks[1:]
+		r.at.Replay = r.marks[0].position
 	}
-	r.at.Replay = max(r.at.Replay, r.marks[0].position)
 }
 
 func (r *reader) token() string {

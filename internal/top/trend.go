@@ -41,7 +41,7 @@ func (r *Ranking) addTrends(ctx context.Context, scope query.Scope, by []query.D
 	for i := range sums {
 		if trend, step := trends[sums[i].Key], index(sums[i].Time)-first; step >= 0 && step < len(trend) && minutes[step] > 0 {
 			// A sliver of a step would turn one write into a peak.
-			trend[step] = float64(sums[i].Total) / max(minutes[step], q.Step.Minutes()/2)
+			trend[step] = float64(sums[i].Total) / max(minutes[step], q.Step.Minutes()/10)
 		}
 	}
 	return nil
