@@ -6,9 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/churnq/churnq/internal/testenv"
 )
@@ -35,6 +37,7 @@ type Cluster struct {
 // Start runs a control plane until the test ends.
 func Start(t testing.TB, opts Options) *Cluster {
 	t.Helper()
+	ctrllog.SetLogger(logr.Discard()) // or envtest prints a stack trace to ask for one
 	env := &envtest.Environment{
 		// Never the developer's own cluster, whatever the environment says.
 		UseExistingCluster:       new(false),

@@ -1,0 +1,71 @@
+package service_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/churnq/churnq/internal/recording"
+	"github.com/churnq/churnq/internal/testenv/events"
+	"github.com/churnq/churnq/internal/testenv/programs"
+)
+
+func TestMillionObjectsAndOversizedRequestsStayUnderAGibibyte(t *testing.T) {
+	const objects, batchSize, placeholder = 1_000_000, 2000, "0000000"
+	ingest := programs.StartIngest(t).Ready()
+	padding := `"data":"` + strings.Repeat("x", 1000) + `"`
+	template := events.Log(t, time.Now().Add(-time.Minute), events.Event{Name: "kite-" + placeholder, Verb: "update", Sent: 1, Returned: 1, Object: padding})[0]
+	at := bytes.Index(template, []byte("kite-"+placeholder)) + len("kite-")
+
+	hugeEvent := events.Log(t, time.Now(), events.Event{Returned: 1, Object: `"data":"` + strings.Repeat("x", 20<<20) + `"`}).List()
+	var bomb bytes.Buffer
+	zip, _ := gzip.NewWriterLevel(&bomb, gzip.BestSpeed)
+	for range 14 {
+		if _, err := zip.Write(hugeEvent); err != nil {
+			t.Fatal(err)
+		}
+	}
+	zip.Close()
+
+	var done atomic.Bool
+	var refused atomic.Int64
+	var oversizer sync.WaitGroup
+	oversizer.Go(func() {
+		for ; !done.Load(); time.Sleep(time.Second) {
+			ingest.Deliver("/audit", hugeEvent)
+			if err := ingest.Post("/audit", bomb.Bytes()); err != nil && strings.Contains(err.Error(), "--max-request-size") {
+				refused.Add(1)
+			}
+		}
+	})
+	batch := make(recording.Events, batchSize)
+	for i := range batch {
+		batch[i] = bytes.Clone(template)
+	}
+	for n := 0; n < objects; n += batchSize {
+		for i := range batch {
+			copy(batch[i][at:], fmt.Sprintf("%07d", n+i))
+		}
+		ingest.Deliver("/audit", batch.List())
+	}
+	done.Store(true)
+	oversizer.Wait()
+	ingest.Drained()
+
+	got := programs.Top(t, "controller", "--data-dir="+ingest.DataDir)["flyer"]
+	if got.Total != objects || got.Noop != objects {
+		t.Errorf("counted %+v, want %d no-ops", got, objects)
+	}
+	if refused.Load() == 0 || ingest.Metric(`churnq_events_dropped_total{reason="too_large"}`) == 0 || ingest.Metric("churnq_history_evicted_total") == 0 {
+		t.Error("no limit was reached, so this proves little")
+	}
+	peak := ingest.PeakMemory()
+	if t.Logf("peak resident memory: %d MiB", peak>>20); peak >= 1<<30 {
+		t.Error("that is over 1 GiB")
+	}
+}
