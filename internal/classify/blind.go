@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/churnq/churnq/internal/diff"
@@ -34,7 +33,7 @@ func (c *Classifier) judgeBlind(h *history, at int) {
 	case n.versionMoved() && empty:
 		c.decide(e, unknown(verdict.UnloggedWriter))
 	case n.versionMoved():
-		c.decide(e, c.examineUpdate(n))
+		c.decide(e, c.examineRequest(n))
 	case inferable && (empty || n.repeatsPatch()):
 		c.decide(e, noop(verdict.Inferred))
 	case e.flags&parse.Truncated != 0:
@@ -50,7 +49,7 @@ func (c *Classifier) judgeBlind(h *history, at int) {
 func (n neighbourhood) versionStayed() bool {
 	stays := func(number parse.Version) bool {
 		return number != 0 && slices.ContainsFunc(n.after, func(later *entry) bool {
-			return n.precedes(later) && later.succeeded() && (later.sent == number || later.returned == number)
+			return n.precedes(later) && later.succeeded() && sameIncarnation(n.uid, later.uid) && (later.sent == number || later.returned == number)
 		})
 	}
 	if n.sent != 0 {
@@ -116,12 +115,13 @@ func (e *entry) succeeded() bool {
 	return !e.evident || e.Verdict.Outcome == verdict.Real || e.Verdict.Outcome == verdict.Noop
 }
 
-// examineUpdate describes a real update by the one before it. That is sound
+// examineRequest describes a real write by the one before it. That is sound
 // only if the earlier body stands for the version that this one replaced: the
 // same sender wrote the same part of the object, and nobody wrote between.
-func (c *Classifier) examineUpdate(n neighbourhood) verdict.Verdict {
+// Two patches that require a version qualify too, if they name the same fields.
+func (c *Classifier) examineRequest(n neighbourhood) verdict.Verdict {
 	previous := n.previous()
-	if n.verb() != parse.Update || previous == nil || previous.Request != n.Request || !previous.succeeded() {
+	if n.verb() == parse.Patch && n.sent == 0 || previous == nil || previous.Request != n.Request || !previous.succeeded() {
 		return stored(verdict.Inferred, verdict.Unexamined)
 	}
 	if previous.request == nil || n.request == nil {
@@ -131,11 +131,11 @@ func (c *Classifier) examineUpdate(n neighbourhood) verdict.Verdict {
 		return stored(verdict.Inferred, verdict.Unexamined)
 	}
 	result := c.differ.Compare(previous.request, n.request, n.Finished.UTC())
-	// The apiserver ignores the status in an update of the object, and the rest in an update of the status.
-	result.Edits = slices.DeleteFunc(result.Edits, func(e diff.Edit) bool {
-		return bytes.HasPrefix(e.Path, []byte("status")) != (n.subresource() == "status")
-	})
-	if len(result.Edits) == 0 {
+	result.Edits = slices.DeleteFunc(result.Edits, func(e diff.Edit) bool { return !n.canWrite(e) })
+	incomparable := func(e diff.Edit) bool {
+		return n.verb() == parse.Patch && (e.Before == nil || e.After == nil || len(e.Path) == 0 || e.Path[0] == '[')
+	}
+	if len(result.Edits) == 0 || slices.ContainsFunc(result.Edits, incomparable) {
 		return stored(verdict.Inferred, verdict.Unexamined)
 	}
 	n.comparedTo = previous.EventID

@@ -207,12 +207,15 @@ func (c *Classifier) Resume(partial bool) {
 		if !partial {
 			continue
 		}
-		if len(h.writes) > 0 {
-			h.writes[0].frozen = true
+		for _, e := range h.writes[:min(reach, len(h.writes))] {
+			e.frozen = e.frozen || e.blind
 		}
-		if len(h.versions) > 0 {
-			for _, e := range h.versions[0].contenders {
+		for _, v := range h.versions {
+			for _, e := range v.contenders {
 				e.frozen = true
+			}
+			if !v.scale {
+				break
 			}
 		}
 	}

@@ -32,15 +32,6 @@ func (c *comparison) describe(evidence verdict.Evidence) verdict.Verdict {
 	return v
 }
 
-// asked is whether a request's body accounts for the change that its response shows.
-type asked uint8
-
-const (
-	askedUnknown asked = iota // there is no body, or nothing to compare
-	askedForIt
-	askedNothing
-)
-
 // compare brings the comparison of the version at a position up to date.
 func (c *Classifier) compare(h *history, at int, previous *version) {
 	v := h.versions[at]
@@ -62,24 +53,15 @@ func (c *Classifier) compare(h *history, at int, previous *version) {
 		switch {
 		case e.makes:
 		case !e.modifies:
-			e.asked = answer(slices.ContainsFunc(result.Edits, marksDeletion))
+			e.asked = askedIf(slices.ContainsFunc(result.Edits, marksDeletion), askedForIt)
 		case v.scale && len(result.Edits) == 0:
 			// Scaling to the same size can rewrite managedFields, which a Scale does not show.
-			e.asked = answer(bytes.Equal(replicasIn(previous, "status"), replicasIn(v, "status")))
+			e.asked = askedIf(bytes.Equal(replicasIn(previous, "status"), replicasIn(v, "status")), couldCause)
 		case e.request != nil:
-			e.asked = answer(explains(e, before, after, result))
+			e.asked = accountFor(e, before, after, result)
 		}
 	}
 }
-
-func answer(yes bool) asked {
-	if yes {
-		return askedForIt
-	}
-	return askedNothing
-}
-
-func marksDeletion(e diff.Edit) bool { return bytes.HasPrefix(e.Path, []byte("metadata.deletion")) }
 
 // comparable returns two bodies of one shape for a version and the one before, or nils.
 func (c *Classifier) comparable(h *history, at int, previous *version) (before, after []byte) {
@@ -125,34 +107,6 @@ func replicasIn(v *version, part string) []byte {
 	return replicas
 }
 
-// explains reports whether e's request can account for a change.
-func explains(e *entry, before, after []byte, change diff.Result) bool {
-	if e.flags&parse.Mutated != 0 || diff.Asks(e.request, before, after) {
-		return true
-	}
-	// An update or an apply states a whole, and so removes and claims fields without naming them.
-	statesWhole := e.verb() == parse.Update || jsonscan.Get(e.request, "kind") != nil
-	switch {
-	case len(change.Edits) > 0:
-		removes := slices.ContainsFunc(change.Edits, func(e diff.Edit) bool { return e.After == nil || shrinks(e) })
-		return statesWhole && removes || onlyAddsDefaults(change)
-	case change.Owners == diff.OwnersChanged:
-		return statesWhole || bytes.Contains(e.request, []byte("managedFields"))
-	}
-	return true // any write stores the object anew after a change of encoding or key
-}
-
-func shrinks(e diff.Edit) bool { return jsonscan.IsArray(e.After) && len(e.After) < len(e.Before) }
-
-// onlyAddsDefaults recognises new defaults being stored, which any write can
-// cause: fields appear that no manager has claimed.
-func onlyAddsDefaults(change diff.Result) bool {
-	return change.Owners != diff.OwnersChanged && !slices.ContainsFunc(change.Edits, func(e diff.Edit) bool {
-		return e.Before != nil || bytes.HasPrefix(e.Path, []byte("metadata")) ||
-			change.Owners == diff.OwnersNotLogged && !bytes.HasPrefix(e.Path, []byte("spec"))
-	})
-}
-
 // summarize reduces a difference to what is kept of it: no values, only paths and hashes.
 func (c *Classifier) summarize(object *Object, result diff.Result, edits []edit) comparison {
 	// The most significant come first, so that they survive the cut.
@@ -171,7 +125,7 @@ func (c *Classifier) summarize(object *Object, result diff.Result, edits []edit)
 		path := parse.BoundName(e.Path, maxPathBytes)
 		joined = append(joined, path...)
 		if e.Kind >= diff.Token {
-			edits = append(edits, edit{verdict.Intern(path), diff.Hash(e.Before), diff.Hash(e.After), e.Kind == diff.Token})
+			edits = append(edits, edit{verdict.Intern(path), diff.Hash(e.Before), diff.Hash(e.After), e.Kind == diff.Token, isNumber(e.After)})
 		}
 	}
 	if len(kept) == 0 && result.Owners == diff.OwnersChanged {
@@ -180,6 +134,8 @@ func (c *Classifier) summarize(object *Object, result diff.Result, edits []edit)
 	c.scratch.joined = joined
 	return comparison{fields: verdict.Intern(joined), edits: edits, change: changeOf(object, kept)}
 }
+
+func isNumber(value []byte) bool { return len(value) > 0 && value[0] >= '0' && value[0] <= '9' }
 
 func changeOf(object *Object, edits []diff.Edit) verdict.Change {
 	switch {

@@ -180,9 +180,7 @@ func (c *Classifier) forget(h *history) {
 	for _, e := range h.writes {
 		c.unlist(e)
 	}
-	for _, v := range h.versions {
-		c.releaseVersion(v)
-	}
+	c.dropVersions(h, 0)
 	for _, list := range h.revisions {
 		for _, r := range list {
 			c.releaseRevision(r)

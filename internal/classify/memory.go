@@ -116,7 +116,7 @@ func (c *Classifier) keepBody(v *version, w *parse.Write) {
 
 // keepRequest keeps a body that may have to explain a change, or stand for a version.
 func (c *Classifier) keepRequest(e *entry, w *parse.Write) {
-	if w.Request != nil && !e.evident && (!e.blind || w.Verb == parse.Update) {
+	if w.Request != nil && !e.evident && (!e.blind || w.Verb == parse.Update || w.Sent != 0 && !w.Is(parse.EmptyPatch)) {
 		e.request = c.clone(w.Request)
 	}
 }

@@ -20,6 +20,7 @@ type edit struct {
 	path          verdict.Text
 	before, after uint64
 	random        bool
+	number        bool
 }
 
 // revision is a write that made substantive edits.
@@ -65,7 +66,7 @@ func (c *Classifier) judgePattern(r revision, earlier []revision) {
 	var undone, flipped, random int
 	var rival *entry
 	for _, e := range r.edits {
-		switch previous := e.reverts(earlier); {
+		switch previous := e.reverts(earlier, r.by); {
 		case previous == nil:
 			if e.random {
 				random++
@@ -98,7 +99,7 @@ func (c *Classifier) judgePattern(r revision, earlier []revision) {
 }
 
 // reverts returns the field's previous editor if e brings back a value that the field recently had.
-func (e edit) reverts(earlier []revision) (previous *entry) {
+func (e edit) reverts(earlier []revision, by *entry) (previous *entry) {
 	changes := 0
 	for _, r := range slices.Backward(earlier) {
 		for _, old := range r.edits {
@@ -108,10 +109,12 @@ func (e edit) reverts(earlier []revision) (previous *entry) {
 			if previous == nil {
 				previous = r.by
 			}
-			if old.before == e.after {
+			// Removing a new value each time is taking a request, not undoing it.
+			if old.before == e.after && (e.after != 0 || changes > 1 && old.after == e.before) {
 				return previous
 			}
-			if changes++; changes == longestCycle {
+			// A gauge wanders back to old readings by chance, so a number must go straight back.
+			if changes++; changes == longestCycle || e.number && sameWriter(previous, by) {
 				return nil
 			}
 		}

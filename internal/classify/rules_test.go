@@ -2,6 +2,7 @@ package classify_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,6 +73,9 @@ func TestVerdictsFromResponses(t *testing.T) {
 	expect(t, []event{base, {Request: setB, Returned: 2, Object: spec(2, 1), Annotations: map[string]string{
 		"mutation.webhook.admission.k8s.io/round_0_index_0": `{"mutated":true}`,
 	}}}, "real inferred substantive spec.a")
+	expect(t, []event{base, {Request: setB, Returned: 2, Object: `"spec":{"a":1,"b":1,"new":0}`}}, "unknown unlogged-writer")
+	expect(t, []event{created(1, `"status":{"a":1}`), {Request: `{"kind":"Kite"}`, Returned: 2}}, "unknown unlogged-writer")
+	expect(t, []event{base, {Request: setA, Returned: 1, UID: "u2", Object: spec(2, 1)}}, "unknown no-baseline")
 	expect(t, []event{base, {Request: setA, Returned: 9, UID: "u2", Object: spec(2, 1)}}, "unknown no-baseline")
 	expect(t, []event{base, {Request: setA, Response: `{"apiVersion":"v2","kind":"Kite","metadata":{"resourceVersion":"2"},"size":2}`}}, "real inferred unexamined")
 	expect(t, []event{base, {Annotations: map[string]string{"audit.k8s.io/truncated": "true"}}, {Request: setA, Returned: 2, Object: spec(2, 1)}},
@@ -88,6 +92,15 @@ func TestSharedVersions(t *testing.T) {
 	// The other apiserver's clock is behind, so the bystander seems to have come first.
 	expect(t, []event{base, racer("idle", setB, 0, ms), racer("busy", setA, 50*ms, ms)}, "noop inferred", "real inferred substantive spec.a")
 	expect(t, []event{base, racer("one", setA, 0, 2*ms), racer("two", setA, 0, 3*ms)}, "unknown race", "unknown race")
+	expect(t, []event{base, racer("one", setA, 0, 2*ms), racer("one", setA, 0, 3*ms)}, "real inferred substantive spec.a", "noop inferred")
+	adding := func(resource, patch string, took time.Duration) event {
+		return event{Resource: resource, Request: patch, At: time.Second, Took: took, Returned: 2, Object: `"spec":{"a":1,"b":1,"new":1}`}
+	}
+	expect(t, []event{base, adding("", `{}`, ms), adding("", `{"spec":{"new":1}}`, 2*ms)}, "noop inferred", "real inferred substantive spec.new")
+	expect(t, []event{{Resource: "secrets", Returned: 1}, adding("secrets", `{}`, ms), adding("secrets", `{"spec":{"new":1}}`, 2*ms)},
+		"noop inferred", "real inferred unexamined")
+	crowd := append([]event{base}, events.Repeat(100, time.Microsecond, func(int) event { return racer("one", setA, 0, 2*ms) })...)
+	expect(t, crowd, append([]string{"real inferred substantive spec.a"}, slices.Repeat([]string{"noop inferred"}, 99)...)...)
 	expect(t, []event{base, racer("one", setA, 0, 2*ms), racer("two", setA, 9*ms, ms)}, "real inferred substantive spec.a", "noop proven")
 }
 
@@ -114,6 +127,7 @@ func TestVerdictsWithoutResponses(t *testing.T) {
 	expect(t, []event{update(1), {Code: 409}, update(2)}, "real inferred unexamined", "failed", unknown)
 	expect(t, []event{update(1), {Code: 504}, update(2)}, unknown, "failed", unknown)
 	expect(t, []event{update(1), {Verb: "update", Sent: 9, UID: "u2"}}, unknown, unknown)
+	expect(t, []event{update(1), {Verb: "update", Sent: 1, UID: "u2"}}, unknown, unknown)
 	// Of two overlapping updates, either may have been applied first.
 	expect(t, []event{{Verb: "update", Sent: 1, At: ms}, {Verb: "update", Sent: 1, At: 2 * ms}, update(2)}, unknown, unknown, unknown)
 	expect(t, []event{patch(`{}`), patch(setA), patch(setA), patch(`{}`), patch(setA)}, "noop inferred", unknown, "noop inferred", "noop inferred", "noop inferred")
@@ -142,7 +156,8 @@ func TestChangesAndPatterns(t *testing.T) {
 	expect(t, sequence(event{}, `"n":1,"t":`+early, `"n":2,"t":`+late), "real proven substantive n t")
 	expect(t, sequence(event{Resource: "leases.coordination.k8s.io"}, `"t":`+early, `"t":`+late), "real proven heartbeat t")
 	expect(t, sequence(event{Resource: "nodes"}, `"s":{"lastHeartbeatTime":`+early+`}`, `"s":{"lastHeartbeatTime":`+late+`}`), "real proven heartbeat s.lastHeartbeatTime")
-	expect(t, sequence(event{}, `"p":1`, `"p":2`, `"p":3`, `"p":1`), "real proven substantive p", "real proven substantive p flip")
+	expect(t, sequence(event{}, `"p":"a"`, `"p":"b"`, `"p":"c"`, `"p":"a"`), "real proven substantive p", "real proven substantive p flip")
+	expect(t, sequence(event{}, `"p":1`, `"p":2`, `"p":3`, `"p":1`, `"p":3`), "real proven substantive p", "real proven substantive p flip")
 	expect(t, sequence(event{}, `"n":1,"p":1`, `"n":2,"p":2`, `"n":3,"p":1`), "real proven substantive n p")
 	expect(t, sequence(event{}, `"s":"d34225333e4c7bb9"`, `"s":"1a5cae55c5e8f973"`), "real proven substantive s volatile")
 }

@@ -14,6 +14,8 @@ const (
 	clockSkew = 250 * time.Millisecond
 	// longestRequest is the apiserver's default timeout.
 	longestRequest = time.Minute
+	// maxContenders bounds the work that each arrival causes. The last to finish are dismissed.
+	maxContenders = 16
 )
 
 // version is one resourceVersion of an object, and the writes that may have made it.
@@ -26,7 +28,7 @@ type version struct {
 	contenders []*entry
 	// The first of them to finish started at firstAsked and finished at firstSeen.
 	firstAsked, firstSeen parse.Time
-	arrived    parse.Time
+	arrived               parse.Time
 
 	body  []byte
 	shape uint64
@@ -47,6 +49,10 @@ func (c *Classifier) join(e *entry, w *parse.Write) {
 	at, found := len(h.versions), false
 	if at > 0 && h.versions[at-1].number >= e.returned {
 		at, found = slices.BinarySearchFunc(h.versions, e.returned, byNumber)
+	}
+	if found && !sameIncarnation(h.versions[at].uid, e.uid) { // a rebuilt cluster has reached the same number
+		c.dropVersions(h, 0)
+		at, found = 0, false
 	}
 	switch {
 	case found && e.Started > h.versions[at].firstSeen.Add(clockSkew) && !e.makes:
@@ -95,9 +101,15 @@ func (c *Classifier) dropOtherLife(e *entry) {
 		if last.number <= e.returned || last.firstSeen.Add(2*longestRequest) > e.Started || !c.pastHorizon(last.arrived) {
 			return
 		}
-		c.releaseVersion(last)
-		h.versions = slices.Delete(h.versions, n-1, n)
+		c.dropVersions(h, n-1)
 	}
+}
+
+func (c *Classifier) dropVersions(h *history, from int) {
+	for _, v := range h.versions[from:] {
+		c.releaseVersion(v)
+	}
+	h.versions = slices.Delete(h.versions, from, len(h.versions))
 }
 
 // contend adds e to v's contenders, and dismisses those that e shows to have come too late.
@@ -113,6 +125,22 @@ func (c *Classifier) contend(v *version, e *entry) {
 		}
 		return late
 	})
+	if len(v.contenders) <= maxContenders {
+		return
+	}
+	last := maxContenders
+	if v.contenders[last].makes {
+		last--
+	}
+	switch first, extra := v.contenders[0], v.contenders[last]; {
+	case extra.evident:
+	case first.precedes(extra) || first.isRepeatedBy(extra):
+		c.decide(extra, noop(verdict.Inferred))
+	default:
+		c.decide(extra, unknown(verdict.Race))
+	}
+	c.release(v.contenders[last])
+	v.contenders = slices.Delete(v.contenders, last, last+1)
 }
 
 // bystand decides a write that returned a version which it certainly did not make.
@@ -181,66 +209,3 @@ func (c *Classifier) judgeVersion(h *history, at int) {
 }
 
 func sameIncarnation(a, b uint64) bool { return a == b || a == 0 || b == 0 }
-
-// makerOf picks the contender that made v, or says why none can be picked.
-func (h *history) makerOf(v, previous *version) (maker *entry, evidence verdict.Evidence, doubt verdict.Doubt) {
-	for _, e := range v.contenders {
-		if e.makes {
-			return e, verdict.Proven, 0
-		}
-	}
-	if previous == nil {
-		return nil, 0, verdict.NoBaseline
-	}
-	for _, e := range v.contenders {
-		switch {
-		case e.sent == v.number || e.asked == askedNothing:
-		case maker == nil:
-			maker = e
-		case !maker.precedes(e) && maker.Request.Value().Controller != e.Request.Value().Controller:
-			// Among one controller's own requests the choice changes no count.
-			return nil, 0, verdict.Race
-		}
-	}
-	if maker == nil {
-		return nil, 0, verdict.UnloggedWriter
-	}
-	for other := range h.blindBetween(previous, v) {
-		// A write to status cannot have made a change to the spec, nor the reverse.
-		if maker.asked != askedForIt || (other.subresource() == "status") == (maker.subresource() == "status") {
-			return nil, 0, verdict.Race
-		}
-	}
-	return maker, verdict.Inferred, 0
-}
-
-// follows reports whether maker turned previous into v with no known write between.
-func (h *history) follows(maker *entry, previous, v *version) bool {
-	if maker.sent != 0 {
-		return maker.sent == previous.number
-	}
-	for range h.blindBetween(previous, v) {
-		return false
-	}
-	return true
-}
-
-// blindBetween yields the writes without a response that may have changed the object between two versions.
-func (h *history) blindBetween(previous, v *version) func(yield func(*entry) bool) {
-	return func(yield func(*entry) bool) {
-		if h.blind == 0 {
-			return
-		}
-		at, _ := slices.BinarySearchFunc(h.writes, previous.firstAsked+1, func(e *entry, t parse.Time) int {
-			return cmp.Compare(e.Finished, t)
-		})
-		for _, e := range h.writes[at:] {
-			if e.Finished > v.firstSeen.Add(longestRequest) {
-				return
-			}
-			if e.blind && e.Started < v.firstSeen && e.flags&parse.EmptyPatch == 0 && !yield(e) {
-				return
-			}
-		}
-	}
-}

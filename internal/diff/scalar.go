@@ -2,8 +2,6 @@ package diff
 
 import (
 	"bytes"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -32,91 +30,64 @@ func scalarKind(before, after []byte, now time.Time) Kind {
 	if isRFC3339(a) && isRFC3339(b) || areEpochs(a, b, now) {
 		return Time
 	}
-	x, y := differingWords(a, b)
-	if mayHoldClock(a) && mayHoldClock(b) {
+	if mayHoldTime(a) && mayHoldTime(b) {
 		a, b = withoutTimes(a), withoutTimes(b)
-		if bytes.Equal(a, b) {
-			return Time
-		}
-		x, y = differingWords(a, b)
 	}
+	x, y := differingWords(a, b)
 	switch {
+	case bytes.Equal(a, b) || areEpochs(x, y, now):
+		return Time
 	case shuffledText(a, b):
 		return Order
-	case areRandom(x, y) || areNonces(a, b):
+	case areNonces(a, b) || differOnlyInTokens(x, y):
 		return Token
 	}
 	return Value
 }
 
-func isRFC3339(text []byte) bool {
-	if len(text) < len("2006-01-02T15:04:05Z") || len(text) > len(time.RFC3339Nano) || text[10] != 'T' {
-		return false
-	}
-	var t time.Time
-	return t.UnmarshalText(text) == nil
-}
-
-// areEpochs reports whether a number went from a past Unix time to the present
-// one, in any unit from seconds to nanoseconds.
-func areEpochs(before, after []byte, now time.Time) bool {
-	const day = 24 * 60 * 60
-	if len(before) < 10 || len(after) < 10 || len(after) > 24 || !isDigit(before[0]) || !isDigit(after[0]) {
-		return false
-	}
-	a, errA := strconv.ParseFloat(string(before), 64)
-	b, errB := strconv.ParseFloat(string(after), 64)
-	if errA != nil || errB != nil {
-		return false
-	}
-	for unit := 1.0; unit <= 1e9; unit *= 1000 {
-		was, is := float64(now.Unix())-a/unit, float64(now.Unix())-b/unit
-		if is > -day && is < day && was > -day && was < 30*day {
-			return true
-		}
-	}
-	return false
-}
-
-// writtenTime matches a date with a time of day, in ISO, Go, HTTP and Unix styles.
-var writtenTime = regexp.MustCompile(`(?:\d{4}[-/]\d\d[-/]\d\d[T _]` +
-	`|(?:\w{3,9},? )?(?:\d\d?[ -][A-Z][a-z]{2}[ -]\d{2,4}|[A-Z][a-z]{2} +\d\d?(?:,? \d{4})?) )` +
-	`\d\d:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z|[-+]\d\d:?\d\d))?(?: [A-Z]{3,5} m=[-+][\d.]+)?`)
-
-func withoutTimes(text []byte) []byte { return writtenTime.ReplaceAllLiteral(text, []byte(" ")) }
-
-// mayHoldClock spares most strings the regular expression.
-func mayHoldClock(text []byte) bool {
-	for {
-		i := bytes.IndexByte(text, ':')
-		if i < 0 || i+4 >= len(text) {
-			return false
-		}
-		if isDigit(text[i+1]) && text[i+3] == ':' {
-			return true
-		}
-		text = text[i+1:]
-	}
-}
-
-// shuffledText reports whether a and b are the same comma- or line-separated items in another order.
+// shuffledText reports whether a and b list the same items in another order,
+// perhaps after a lead-in such as "waiting for:". Spaces do not separate items:
+// "from a to b" is no shuffle of "from b to a".
 func shuffledText(a, b []byte) bool {
-	return len(a) == len(b) && bytes.ContainsAny(a, ",\n") && sumOfItems(a) == sumOfItems(b)
+	if len(a) != len(b) || !bytes.ContainsAny(a, separators) {
+		return false
+	}
+	list := bytes.LastIndexAny(a[:commonPrefix(a, b)], ":[") + 1
+	return sumOfItems(a) == sumOfItems(b) || sumOfItems(a[list:]) == sumOfItems(b[list:])
 }
+
+const separators = ",;\n"
 
 func sumOfItems(text []byte) (sum uint64) {
-	for item := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+	for item := range bytes.FieldsFuncSeq(bytes.TrimRight(text, "]."), func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		sum += xxh3.Hash(bytes.TrimSpace(item))
 	}
 	return sum
 }
 
+func commonPrefix(a, b []byte) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// differOnlyInTokens reports whether two texts are the same words but for random ones.
+func differOnlyInTokens(a, b []byte) bool {
+	for len(a) > 0 || len(b) > 0 {
+		var x, y []byte
+		x, a, _ = bytes.Cut(a, []byte(" "))
+		y, b, _ = bytes.Cut(b, []byte(" "))
+		if !bytes.Equal(x, y) && !areRandom(differingWords(x, y)) {
+			return false
+		}
+	}
+	return true
+}
+
 // differingWords trims the whole words that a and b share at either end.
 func differingWords(a, b []byte) (x, y []byte) {
-	start := 0
-	for start < min(len(a), len(b)) && a[start] == b[start] {
-		start++
-	}
+	start := commonPrefix(a, b)
 	for start > 0 && isAlphanumeric(a[start-1]) {
 		start--
 	}
@@ -134,7 +105,10 @@ func differingWords(a, b []byte) (x, y []byte) {
 // areRandom reports whether two words read like hashes, UUIDs, salts or passwords.
 // A short one can look tame by chance, so of two of one length, one will do.
 func areRandom(a, b []byte) bool {
-	if len(a) == len(b) {
+	switch {
+	case len(a)-commonPrefix(a, b) < 6: // a rising offset changes only at its end
+		return false
+	case len(a) == len(b):
 		return looksRandom(a) || looksRandom(b)
 	}
 	return looksRandom(a) && looksRandom(b)
@@ -143,7 +117,7 @@ func areRandom(a, b []byte) bool {
 // looksRandom reports whether word keeps switching between digits and letter
 // cases, or is unpronounceable. Names and counters do neither.
 func looksRandom(word []byte) bool {
-	if len(word) < 8 || bytes.ContainsAny(word, " \t") {
+	if len(word) < 7 {
 		return false
 	}
 	var switches, letters, consonants, longestRun int

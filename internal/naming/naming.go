@@ -78,10 +78,11 @@ func serviceAccount(user string) (namespace, account string, ok bool) {
 }
 
 // isGeneric reports whether unrelated clients share the name: scaffolding's
-// default binary names, client libraries and general-purpose tools.
+// default binary names, all-in-one distributions, client libraries and general-purpose tools.
 func isGeneric(program string) bool {
 	switch strings.ToLower(program) {
 	case "", "manager", "main", "controller", "controller-manager", "operator", "app", "server", "agent", "bin", "cmd", "unknown",
+		"k3s", "k0s", "rke2", "kubelite", "microshift", "hyperkube",
 		"go-http-client", "openapi-generator", "swagger-codegen", "kubernetes", "kubernetes-client", "fabric8-kubernetes-client",
 		"okhttp", "java", "java-http-client", "vert.x-webclient", "python", "python-requests", "python-urllib3", "python-httpx", "kopf",
 		"kube-rs", "node", "node-fetch", "axios", "ansible-operator", "helm-operator", "helm", "kubectl", "oc", "curl", "mozilla":

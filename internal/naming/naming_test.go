@@ -28,6 +28,8 @@ func TestController(t *testing.T) {
 	check("system:kube-controller-manager", "kube-controller-manager/v1.34.3"+rest+"/leader-election", "kube-controller-manager")
 	check("system:node:n1", "kubelet/v1.34.3"+rest, "kubelet")
 	check("system:node:n2", "Go-http-client/2.0", "kubelet")
+	check("system:node:n3", "k3s/v1.34.3"+rest, "kubelet")
+	check(sa+"kube-system:job-controller", "k3s/v1.34.3"+rest, "kube-system/job-controller")
 	check("system:kube-scheduler", "kube-scheduler/v1.34.3"+rest+"/scheduler", "kube-scheduler")
 	check("ops@example.com", "kubectl.exe/v1.34.3"+rest, "ops@example.com")
 	check("", "", "(anonymous)")
