@@ -80,15 +80,11 @@ func (a *Audit) eachWrite(ctx context.Context, controller string, visit func(*cl
 func gate(ctx context.Context, scope query.Scope, controller string) error {
 	opts := check.DefaultOptions()
 	opts.MaxWasted = 0
-	result, err := check.Judge(ctx, scope, true, opts)
+	result, err := check.Judge(ctx, scope, []string{controller}, opts)
 	if err != nil {
 		return err
 	}
-	findings, err := explain.Findings(ctx, scope, nil)
-	if err != nil {
-		return err
-	}
-	findings = slices.DeleteFunc(findings, func(f explain.Finding) bool { return !isChurn(&f) })
+	findings := slices.DeleteFunc(result.Findings, func(f explain.Finding) bool { return !isChurn(&f) })
 	rows, err := scope.Rows(ctx, scope.Query(query.Resource, query.Namespace, query.Name, query.Subresource, query.Verb,
 		query.Outcome, query.Change, query.Reason, query.Body, query.Fields))
 	if err != nil {

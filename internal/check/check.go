@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/churnq/churnq/internal/explain"
 	"github.com/churnq/churnq/internal/naming"
@@ -19,7 +18,9 @@ import (
 type Options struct {
 	MaxWasted  float64 // per object per minute
 	MaxUnknown float64 // share of a controller's writes
-	Expected   explain.Expected
+	// FailOnFindings also fails on faults made of real writes, such as a fight, and on a loop that quiet objects dilute.
+	FailOnFindings bool
+	Expected       explain.Expected
 }
 
 // DefaultOptions tolerate the odd conflict, but not a write for nothing every minute.
@@ -56,18 +57,25 @@ type Controller struct {
 	Rate       float64 `json:"wasted_per_object_minute"`
 	// Unjudged writes are unknown, or real with nothing to show whether they were cosmetic.
 	Unjudged int64 `json:"unjudged"`
+	// Mostly is the commonest kind of wasted write, for when there are too few for a finding.
+	Mostly string `json:"mostly"`
 
+	gated         int64 // the writes that are neither expected nor lease renewals
+	kinds         map[string]int64
 	objectMinutes float64
 }
 
 // Judge gates the writes in a scope, which starts after the settling time.
-// Seen says whether the filter matched any write at all, settling included:
-// without one, silence would only show that the controller never ran.
-func Judge(ctx context.Context, scope query.Scope, seen bool, opts Options) (Result, error) {
+// Seen lists the controllers whose writes matched the filter, settling included:
+// for any other, silence would only show that it never ran.
+func Judge(ctx context.Context, scope query.Scope, seen []string, opts Options) (Result, error) {
 	result := Result{Status: Inconclusive, Window: scope.Stated(), MaxWasted: opts.MaxWasted, Controllers: []Controller{}, Findings: []explain.Finding{}}
 	switch {
-	case !seen:
+	case len(seen) == 0:
 		result.Reason = "no write matches the window and filters, so there is nothing to judge; check them with `churnq top`"
+		return result, nil
+	case absent(scope.Filter, seen) != "":
+		result.Reason = fmt.Sprintf("no write matches the controller %q, so there is nothing to judge", absent(scope.Filter, seen))
 		return result, nil
 	case len(scope.Spans) == 0:
 		result.Reason = "the data ends before the settling time does; record for longer, or shorten --after"
@@ -77,6 +85,11 @@ func Judge(ctx context.Context, scope query.Scope, seen bool, opts Options) (Res
 	if err != nil {
 		return result, err
 	}
+	findings, err := explain.Findings(ctx, scope, opts.Expected)
+	if err != nil {
+		return result, err
+	}
+	result.Findings = append(result.Findings, findings...)
 	byStatus := map[Status][]string{}
 	for _, c := range controllers {
 		c.judge(opts)
@@ -88,16 +101,29 @@ func Judge(ctx context.Context, scope query.Scope, seen bool, opts Options) (Res
 	switch limit := fmt.Sprintf("%g wasted writes per object per minute", opts.MaxWasted); {
 	case len(byStatus[Fail]) > 0:
 		result.Status, result.Reason = Fail, fmt.Sprintf("%d of %d controllers exceed %s", len(byStatus[Fail]), len(controllers), limit)
-		scope.Filter = scope.Filter.And(query.Is(query.Controller, byStatus[Fail]...))
-		findings, err := explain.Findings(ctx, scope, opts.Expected)
-		result.Findings = append(result.Findings, findings...)
-		return result, err
+		if !opts.FailOnFindings {
+			result.Findings = slices.DeleteFunc(result.Findings, func(f explain.Finding) bool { return !slices.Contains(byStatus[Fail], f.ControllerID) })
+		}
+	case opts.FailOnFindings && slices.ContainsFunc(findings, func(f explain.Finding) bool { return f.Cause != explain.Unexplained }):
+		result.Status, result.Reason = Fail, "no controller exceeds "+limit+", but there are findings"
 	case len(byStatus[Inconclusive]) > 0:
 		result.Reason = fmt.Sprintf("too much is unknown to judge %d of %d controllers; `churnq doctor` says why", len(byStatus[Inconclusive]), len(controllers))
 	default:
 		result.Status, result.Reason = Pass, "no controller exceeds "+limit
 	}
 	return result, nil
+}
+
+// absent returns a controller that the filter names but that was not seen, or "".
+func absent(filter query.Filter, seen []string) string {
+	for _, c := range filter.Only(query.Controller).Conditions {
+		for _, pattern := range c.Wanted {
+			if !slices.ContainsFunc(seen, naming.Matcher(pattern).MatchString) {
+				return pattern
+			}
+		}
+	}
+	return ""
 }
 
 func measure(ctx context.Context, scope query.Scope, expected explain.Expected) ([]*Controller, error) {
@@ -114,7 +140,7 @@ func measure(ctx context.Context, scope query.Scope, expected explain.Expected) 
 	for _, row := range rows {
 		id := row.Key[query.Controller]
 		if controllers[id] == nil {
-			controllers[id] = &Controller{ID: id}
+			controllers[id] = &Controller{ID: id, kinds: map[string]int64{}}
 		}
 		c := controllers[id]
 		c.Total += row.Total
@@ -122,7 +148,11 @@ func measure(ctx context.Context, scope query.Scope, expected explain.Expected) 
 		if expected.Includes(&row.Key) || row.Key[query.Resource] == "leases.coordination.k8s.io" && row.Wasted() == 0 {
 			continue
 		}
-		c.Wasted += row.Wasted()
+		c.gated += row.Total
+		if row.Wasted() > 0 {
+			c.Wasted += row.Wasted()
+			c.kinds[cmp.Or(row.Key[query.Reason], row.Key[query.Change], row.Key[query.Outcome])] += row.Wasted()
+		}
 		if row.Unknown > 0 || row.Key[query.Change] == verdict.Unexamined.String() {
 			c.Unjudged += row.Total
 		}
@@ -139,10 +169,15 @@ func measure(ctx context.Context, scope query.Scope, expected explain.Expected) 
 
 func (c *Controller) judge(opts Options) {
 	c.Rate = float64(c.Wasted) / max(c.objectMinutes, 1e-9)
-	unjudged := float64(c.Unjudged) / float64(c.Total)
+	for _, kind := range slices.Sorted(maps.Keys(c.kinds)) {
+		if c.kinds[kind] > c.kinds[c.Mostly] {
+			c.Mostly = kind
+		}
+	}
+	unjudged := float64(c.Unjudged) / float64(max(c.gated, 1))
 	couldFail := float64(c.Wasted+c.Unjudged) > opts.MaxWasted*c.objectMinutes
 	// Each object's first write lacks a baseline, which alone is no reason to doubt the rest.
-	mostlyBlind := unjudged > 0.5 && c.Unjudged > c.Objects
+	mostlyBlind := unjudged > 0.9 || unjudged > 0.5 && c.Unjudged > c.Objects
 	switch {
 	case c.Rate > opts.MaxWasted:
 		c.Status = Fail
@@ -151,18 +186,4 @@ func (c *Controller) judge(opts Options) {
 	default:
 		c.Status = Pass
 	}
-}
-
-// Settled returns a stored scope without its settling time, which runs from the
-// first matching write and is rounded up to a whole minute.
-func Settled(ctx context.Context, scope query.Scope, after time.Duration) (settled query.Scope, seen bool, err error) {
-	q := scope.Query()
-	q.Detail = true
-	all, err := scope.Rows(ctx, q)
-	if err != nil || len(all) == 0 || after == 0 {
-		return scope, len(all) > 0, err
-	}
-	window := query.Window{From: all[0].First.Add(after + time.Minute - 1).Truncate(time.Minute), To: scope.Window.To}
-	settled, err = query.NewScope(ctx, scope.Source, window, scope.Filter)
-	return settled, true, err
 }

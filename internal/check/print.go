@@ -32,18 +32,21 @@ func (r *Result) printTable(p *render.Printer) {
 	for _, c := range r.Controllers {
 		if c.Status != Pass || p.Format == render.Wide {
 			rows = append(rows, render.Cells(c.Controller, string(c.Status), render.Rate(c.Rate),
-				render.Count(c.Objects), render.Count(c.Total), render.Count(c.Wasted), render.Count(c.Unjudged)))
+				render.Count(c.Objects), render.Count(c.Wasted), render.Count(c.Unjudged), c.Mostly))
 		}
 	}
 	if len(rows) > 0 {
 		p.Print("\n")
 		p.Table([]render.Column{
 			{Title: "CONTROLLER", Elastic: true}, {Title: "STATUS"}, {Title: "WASTED/OBJ/MIN", Number: true}, {Title: "OBJECTS", Number: true},
-			{Title: "WRITES", Number: true}, {Title: "WASTED", Number: true}, {Title: "UNJUDGED", Number: true},
+			{Title: "WASTED", Number: true}, {Title: "UNJUDGED", Number: true},
+			{Title: "MOSTLY", Elastic: true},
 		}, rows)
 	}
 	if len(r.Findings) > 0 {
-		p.Print("\n")
+		if p.Print("\n"); r.Status != Fail {
+			p.Paragraph("These findings are within the limit; --fail-on-findings would fail on them.")
+		}
 		explain.Print(p, r.Findings)
 	}
 }

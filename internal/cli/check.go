@@ -46,6 +46,7 @@ and never passes, if there is no data for the controller or too much is unknown 
 	}
 	cmd.Flags().Float64Var(&opts.MaxWasted, "max-wasted", opts.MaxWasted, "wasted writes allowed per object per minute")
 	cmd.Flags().Float64Var(&opts.MaxUnknown, "max-unknown", opts.MaxUnknown, "share of a controller's writes that may be unknown or unexamined")
+	cmd.Flags().BoolVar(&opts.FailOnFindings, "fail-on-findings", false, "also fail on any finding, such as a fight, whatever the rate of waste")
 	cmd.Flags().Var(&after, "after", "settling time to leave out, from the first matching write")
 	return cmd
 }
@@ -57,15 +58,18 @@ func (a *app) checkFiles(ctx context.Context, after time.Duration, opts check.Op
 	}
 	source, seen := settling.Rollups()
 	scope, err := a.scopeOf(ctx, source)
+	if err == nil && a.since != 0 && after == 0 {
+		_, seen, err = check.Settled(ctx, scope, 0) // only now is it known where the window starts
+	}
 	if err != nil {
 		return err
 	}
 	return a.judge(ctx, scope, seen, opts)
 }
 
-func (a *app) judge(ctx context.Context, scope query.Scope, seen bool, opts check.Options) error {
+func (a *app) judge(ctx context.Context, scope query.Scope, seen []string, opts check.Options) error {
 	result, err := check.Judge(ctx, scope, seen, opts)
-	if err == nil && !seen {
+	if err == nil && len(seen) == 0 {
 		err = a.noteEmpty(ctx, scope)
 	}
 	if err == nil {

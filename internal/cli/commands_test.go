@@ -103,5 +103,11 @@ func TestCheck(t *testing.T) {
 	run(t, "check", log, "idler", "--since=1m", "-n=elsewhere").says(2, "nothing to judge")
 	run(t, "check", log, "blind", "--max-wasted=100").says(2, "too much is unknown")
 	run(t, "check", log, "--max-wasted=3", "--controller=idler,blind").says(2, "1 of 2 controllers")
+	run(t, "check", log, "--controller=counter,typo").says(2, `no write matches the controller "typo"`)
+	run(t, "check", log, "starter", "--since=1m").says(2, "nothing to judge")
+	run(t, "check", log, "idler", "--max-wasted=3", "--fail-on-findings").says(1, "but there are findings")
+	renewals := updates(event{By: "blind", Resource: "leases.coordination.k8s.io"}, 150, 2*time.Second, stamp)
+	run(t, "check", file(t, append(renewals, blind...)...)).says(2, "too much is unknown")
+	run(t, "check", file(t, event{Code: 403}, event{At: time.Minute, Code: 403})).says(1, "403 Forbidden")
 	run(t, "check", log, "--max-wasted=-1").says(2, "0 or more")
 }

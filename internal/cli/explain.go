@@ -9,6 +9,7 @@ import (
 	"github.com/churnq/churnq/internal/explain"
 	"github.com/churnq/churnq/internal/query"
 	"github.com/churnq/churnq/internal/render"
+	"github.com/churnq/churnq/internal/verdict"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -61,15 +62,22 @@ func (a *app) explain(ctx context.Context, scope query.Scope, limit int) error {
 
 // noteNoFindings tells a clean bill of health from a lack of evidence.
 func (a *app) noteNoFindings(ctx context.Context, scope query.Scope) error {
-	rows, err := scope.Rows(ctx, scope.Query())
+	rows, err := scope.Rows(ctx, scope.Query(query.Change))
 	if err != nil {
 		return err
 	}
 	if len(rows) == 0 {
 		return a.noteEmpty(ctx, scope)
 	}
-	all := rows[0]
-	a.note(fmt.Sprintf("No findings in %s from %s (%s wasted, %s unknown).", render.Plural(all.Total, "write"),
-		render.Period(scope.Window.From, scope.Window.To), render.Percent(all.Share(all.Wasted())), render.Percent(all.Share(all.Unknown))))
+	var all query.Counts
+	var unexamined int64
+	for _, row := range rows {
+		if all.Add(row.Counts); row.Key[query.Change] == verdict.Unexamined.String() {
+			unexamined = row.Total
+		}
+	}
+	a.note(fmt.Sprintf("No findings in %s from %s (%s wasted, %s unknown, %s real but unexamined).", render.Plural(all.Total, "write"),
+		render.Period(scope.Window.From, scope.Window.To), render.Percent(all.Share(all.Wasted())), render.Percent(all.Share(all.Unknown)),
+		render.Percent(all.Share(unexamined))))
 	return nil
 }

@@ -50,6 +50,15 @@ func TestHabitsAreFound(t *testing.T) {
 		state := fmt.Sprintf(`"spec":{"replicas":%d}`, []int{3, 10 + i}[i%2])
 		return event{By: []string{"pinner", "scaler"}[i%2], Request: "{" + state + "}", Returned: i + 1, Object: state}
 	}), "pinner fight spec.replicas", "scaler fight spec.replicas")
+	expectFindings(t, "a fight over whether a field exists", events.Repeat(40, time.Second, func(i int) event {
+		return event{By: []string{"adder", "remover"}[i%2], Verb: "update", Sent: i + 1, Returned: i + 2, Object: []string{`"label":"x"`, ""}[i%2]}
+	}), "adder fight label", "remover fight label")
+	expectFindings(t, "a 30 s loop in a one-minute capture", events.Repeat(20, 3*time.Second, func(i int) event {
+		return event{Name: fmt.Sprint(i % 10), Request: `{"metadata":{"resourceVersion":"1"}}`, Returned: 1}
+	}), "flyer empty-patch")
+	expectFindings(t, "shuffles at level Request", events.Repeat(20, 3*time.Second, func(i int) event {
+		return event{Request: fmt.Sprintf(`{"metadata":{"resourceVersion":"%d"},"spec":{"l":%s}}`, i+1, []string{"[1,2]", "[2,1]"}[i%2])}
+	}), "flyer reorder spec.l")
 	expectFindings(t, "rivals under one account", events.Repeat(20, time.Second, func(i int) event {
 		state := fmt.Sprintf(`"spec":{"a":%d}`, i%2)
 		return event{Query: fmt.Sprint("fieldManager=m", i%2), Request: "{" + state + "}", Returned: i + 1, Object: state}
@@ -72,11 +81,15 @@ func TestLookAlikesAreSpared(t *testing.T) {
 	expectFindings(t, "a lease", updates(event{Resource: "leases.coordination.k8s.io"}, 100, 2*time.Second, stamp))
 	expectFindings(t, "autoscaling", updates(event{Resource: "deployments.apps", Subresource: "scale"}, 20, time.Minute, flip(`"spec":{"replicas":%d}`)))
 	expectFindings(t, "readiness that flaps", updates(event{Resource: "pods", Subresource: "status"}, 20, time.Second, flip(`"status":{"ready":%d}`)))
-	expectFindings(t, "daily rotation", updates(event{}, 10, 24*time.Hour, func(i int) string { return fmt.Sprintf(`"key":"a1b2c3d4e5f%d"`, i) }))
+	expectFindings(t, "daily rotation", updates(event{}, 10, 24*time.Hour, func(i int) string { return fmt.Sprintf(`"key":"%da1b2c3d4e5f"`, i) }))
+	expectFindings(t, "an hourly job", updates(event{}, 20, 30*time.Minute, flip(`"status":{"phase":"p%d"}`)))
+	expectFindings(t, "requests that are taken", events.Repeat(40, time.Second, func(i int) event {
+		return event{By: []string{"user", "taker"}[i%2], Verb: "update", Sent: i + 1, Returned: i + 2, Object: []string{fmt.Sprintf(`"refresh":"r%d"`, i), ""}[i%2]}
+	}))
 	expectFindings(t, "writers of separate fields", events.Repeat(40, time.Second, func(i int) event {
 		return event{By: []string{"a", "b"}[i%2], Verb: "update", Sent: i + 1, Returned: i + 2, Object: fmt.Sprintf(`"a":%d,"b":%d`, (i+2)/2, (i+1)/2)}
 	}))
-	expectFindings(t, "CI pods", events.Repeat(40, 5*time.Second, func(i int) event {
+	expectFindings(t, "CI pods", events.Repeat(40, 15*time.Second, func(i int) event {
 		return event{Resource: "pods", Verb: []string{"create", "delete"}[i%2], Code: []int32{201, 200}[i%2]}
 	}))
 }

@@ -112,7 +112,9 @@ func (c Cause) minShare() float64 {
 	switch c {
 	case Rejected, BlindCreate, BlindDelete, Unexplained:
 		return 0.75
-	case VolatileValue, FlipFlop:
+	case FlipFlop:
+		return 0.7
+	case VolatileValue:
 		return 0.5
 	case Fight, Recreate:
 		return 0

@@ -11,6 +11,9 @@ import (
 // minRepeats is how often a symptom must recur on one object. A sweep at start-up shows it once.
 const minRepeats = 3
 
+// shortCapture is a recording so brief that twice must do.
+const shortCapture = 2 * time.Minute
+
 // target is one controller's writes to one part of one object.
 type target struct {
 	rows []*query.Row
@@ -116,8 +119,10 @@ func (e *examination) recurs(s *symptom) bool {
 	switch {
 	case s.cause == Rejected && s.period() > 10*time.Minute:
 		return false // the end of a backoff: controller-runtime's tops out near 17 minutes
-	case s.Total >= beyondDoubt:
+	case s.Total >= beyondDoubt, s.Failed == 0 && s.Total >= many && s.span() >= time.Minute: // only failures back off
 		return true
+	case s.Total == 2: // all that a short capture shows of a 30 s loop; isWorthReporting asks for many objects
+		return observed <= shortCapture && s.span() >= max(observed/4, 10*time.Second)
 	case centre < 0.25:
 		return false
 	}

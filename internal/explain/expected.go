@@ -102,8 +102,10 @@ func customaryRate(key *query.Key, cause Cause) float64 {
 		return math.Inf(1)
 	case cause == FlipFlop && (subresource == "scale" || key[query.Suspects] == "spec.replicas"):
 		return 4 // an autoscaler following its load
+	case cause == FlipFlop:
+		return 0.1 // scheduled work, going from idle to running and back
 	case cause == Recreate && (resource == "pods" || resource == "jobs.batch"):
-		return math.Inf(1)
+		return 20
 	case cause == VolatileValue && (mirrorsWorkload(resource, subresource) || strings.HasSuffix(key[query.Suspects], ".image")):
 		return math.Inf(1) // rollouts, whose revisions and images are named by hashes
 	case cause == VolatileValue:

@@ -108,9 +108,13 @@ func (e *examination) addOtherSides(faults map[query.Key][]*symptom, targets map
 	for _, fight := range fights {
 		for _, side := range otherSide(fight, targets) {
 			key := targetOf(&side.Key)
-			known := slices.ContainsFunc(faults[key], func(s *symptom) bool { return s.cause == Fight && s.rival == side.rival })
-			if !known && !e.expected.Includes(&side.Key) {
+			at := slices.IndexFunc(faults[key], func(s *symptom) bool { return s.cause == Fight && s.rival == side.rival })
+			switch {
+			case e.expected.Includes(&side.Key):
+			case at < 0:
 				faults[key] = append(faults[key], side)
+			case side.Total > faults[key][at].Total: // it undoes only now and then, by chance
+				faults[key][at] = side
 			}
 		}
 	}
@@ -162,7 +166,7 @@ func MainCauses(ctx context.Context, scope query.Scope, expected Expected, by []
 				among = t.stored
 			}
 			perObject := float64(n) / float64(max(objects[group], 1))
-			habit := perObject >= minRepeats && n >= minWrites && float64(n) >= max(cause.minShare(), 0.2)*float64(among) &&
+			habit := (perObject >= minRepeats || perObject >= 2 && scope.OverallMinutes() <= shortCapture.Minutes()) && n >= minWrites && float64(n) >= max(cause.minShare(), 0.2)*float64(among) &&
 				perObject/scope.OverallMinutes() > t.customary[cause]
 			// As in diagnose, a cause that stores a change accounts for the no-ops beside it.
 			if habit && (n > most || cause.storesChange() && !causes[group].storesChange()) {

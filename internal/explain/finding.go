@@ -159,7 +159,11 @@ func (f *Finding) isWorthReporting() bool {
 		const hotObject, hotController = 6, 60 // writes a minute
 		return f.PerObjectMinute >= hotObject || f.PerObjectMinute*float64(f.Objects) >= hotController
 	}
-	return f.Writes >= minWrites
+	const manyObjects = 5
+	if f.Writes < minRepeats*f.Objects {
+		return f.Objects >= manyObjects
+	}
+	return f.Writes >= minWrites || f.Rollouts > 0
 }
 
 // doubt ranks last the findings that may not be waste at all.
