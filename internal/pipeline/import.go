@@ -1,8 +1,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/churnq/churnq/internal/classify"
@@ -32,13 +36,14 @@ const importBatch = 50_000
 // Import stores the writes in files with their final verdicts, leaving out any that an earlier import stored.
 func Import(ctx context.Context, s *store.Store, paths []string, files logfile.Options, opts classify.Options) (Imported, error) {
 	im := importer{store: s, accepted: acceptedBy(s), minutesFrom: parse.TimeOf(time.Now()).Add(-s.Retention().Minutes)}
+	im.batches = map[parse.Time]*batch{}
 	opts.Final = func(c *classify.Count) { im.count(ctx, c) }
 	classifier := classify.New(opts)
 	var err error
-	im.Summary, err = logfile.Sorted(ctx, paths, files, func(batch *logfile.Batch) error {
-		defer batch.Release()
-		for i := 0; i < len(batch.Writes) && im.err == nil; i++ {
-			im.add(ctx, classifier, &batch.Writes[i])
+	im.Summary, err = logfile.Sorted(ctx, paths, files, func(read *logfile.Batch) error {
+		defer read.Release()
+		for i := 0; i < len(read.Writes) && im.err == nil; i++ {
+			im.add(ctx, classifier, &read.Writes[i])
 		}
 		return im.err
 	})
@@ -46,7 +51,7 @@ func Import(ctx context.Context, s *store.Store, paths []string, files logfile.O
 		return im.Imported, err
 	}
 	classifier.Close()
-	im.flush(ctx)
+	im.flushBefore(ctx, math.MaxInt64)
 	return im.Imported, im.err
 }
 
@@ -57,10 +62,17 @@ type importer struct {
 	minutesFrom parse.Time
 	known       map[uint64]bool // the IDs imported before, from the latest write's minute to knownTo
 	knownTo     parse.Time
-	rows        rollup.Rollup
-	events      []store.Event
+	batches     map[parse.Time]*batch
 	err         error
 }
+
+// batch is writes of one day, which is as much as one insert stores whole or not at all.
+type batch struct {
+	rows   rollup.Rollup
+	events []store.Event
+}
+
+const day = 24 * time.Hour
 
 func (im *importer) add(ctx context.Context, classifier *classify.Classifier, w *parse.Write) {
 	switch im.accepted.excludes(w) {
@@ -72,6 +84,9 @@ func (im *importer) add(ctx context.Context, classifier *classify.Classifier, w 
 		return
 	}
 	if w.Finished >= im.knownTo {
+		if im.flushBefore(ctx, w.Finished.Add(-2*day)); im.err != nil {
+			return
+		}
 		from := w.Finished.Truncate(time.Minute)
 		im.knownTo = from.Add(10 * time.Minute)
 		if im.known, im.err = im.store.Imported(ctx, query.Window{From: from.UTC(), To: im.knownTo.UTC()}); im.err != nil {
@@ -90,30 +105,44 @@ func (im *importer) add(ctx context.Context, classifier *classify.Classifier, w 
 }
 
 func (im *importer) count(ctx context.Context, c *classify.Count) {
-	im.rows.Add(c, 1)
-	im.events = append(im.events, store.Event{ID: c.EventID, Finished: c.Finished})
+	date := c.Finished.Truncate(day)
+	if im.batches[date] == nil {
+		im.batches[date] = &batch{}
+	}
+	b := im.batches[date]
+	b.rows.Add(c, 1)
+	b.events = append(b.events, store.Event{ID: c.EventID, Finished: c.Finished})
 	if c.Finished < im.minutesFrom {
 		im.OnlyHourly++
 	}
-	if len(im.events) == importBatch {
-		im.flush(ctx)
+	if len(b.events) == importBatch {
+		im.flush(ctx, date)
 	}
 }
 
-// flush marks events only after their rows are stored. If it is cut short
-// between the two, the rerun sends the same batch, under the same token.
-func (im *importer) flush(ctx context.Context) {
-	if im.err != nil || len(im.events) == 0 {
+func (im *importer) flushBefore(ctx context.Context, limit parse.Time) {
+	for _, date := range slices.Sorted(maps.Keys(im.batches)) {
+		if date < limit {
+			im.flush(ctx, date)
+		}
+	}
+}
+
+// flush marks events only after their rows are stored, and an interrupt waits
+// for both. After a crash between the two, a rerun sends the same batch, under the same token.
+func (im *importer) flush(ctx context.Context, date parse.Time) {
+	b := im.batches[date]
+	delete(im.batches, date)
+	if im.err = cmp.Or(im.err, ctx.Err()); im.err != nil {
 		return
 	}
 	var sum uint64
-	for _, e := range im.events {
+	for _, e := range b.events {
 		sum += e.ID
 	}
-	token := fmt.Sprintf("import/%d-%016x", len(im.events), sum)
-	if im.err = im.store.Insert(ctx, token, im.rows.Rows); im.err == nil {
-		im.err = im.store.MarkImported(ctx, token, im.events)
+	ctx, token := context.WithoutCancel(ctx), fmt.Sprintf("import/%d-%016x", len(b.events), sum)
+	if im.err = im.store.Insert(ctx, token, b.rows.Rows); im.err == nil {
+		im.err = im.store.MarkImported(ctx, token, b.events)
 	}
-	im.Stored += int64(len(im.events))
-	im.rows, im.events = rollup.Rollup{}, im.events[:0]
+	im.Stored += int64(len(b.events))
 }

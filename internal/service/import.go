@@ -56,8 +56,13 @@ func runImport(cmd *cobra.Command, o *options, paths []string) (err error) {
 	files := logfile.Options{Limits: o.Limits(), Cluster: o.cluster, Stdin: cmd.InOrStdin(), Progress: progress}
 	imported, err := pipeline.Import(ctx, db, paths, files, o.Classify())
 	erase()
-	if err == nil {
+	switch {
+	case err == nil:
 		describeImport(cmd.ErrOrStderr(), imported, db.Retention())
+	case ctx.Err() != nil:
+		err = errors.New("interrupted; run the same import again to finish it")
+	case imported.Stored > 0:
+		err = fmt.Errorf("%w\nrun the same import again to finish it", err)
 	}
 	return err
 }

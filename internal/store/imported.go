@@ -15,13 +15,11 @@ type Event struct {
 	Finished parse.Time
 }
 
-// MarkImported records events as counted.
+// MarkImported records events as counted: all or none, if they are of one day.
 func (s *Store) MarkImported(ctx context.Context, token string, events []Event) error {
-	return byDay(events, func(e *Event) parse.Time { return e.Finished }, func(date string, events []*Event) error {
-		return s.send(ctx, "imported", token+"/"+date, []column{
-			columnOf("minute", events, func(e *Event) time.Time { return e.Finished.Truncate(time.Minute).UTC() }),
-			columnOf("event_id", events, func(e *Event) uint64 { return e.ID }),
-		})
+	return s.send(ctx, "imported", token, []column{
+		columnOf("minute", events, func(e Event) time.Time { return e.Finished.Truncate(time.Minute).UTC() }),
+		columnOf("event_id", events, func(e Event) uint64 { return e.ID }),
 	})
 }
 

@@ -18,21 +18,14 @@ import (
 // Insert stores rows. Repeating it with the same token, whether or not the
 // first attempt landed or landed in part, stores them once.
 func (s *Store) Insert(ctx context.Context, token string, rows []rollup.Row) error {
-	return byDay(rows, func(r *rollup.Row) parse.Time { return r.Minute }, func(date string, rows []*rollup.Row) error {
-		return s.send(ctx, "objects_minute", token+"/"+date, rowColumns(rows))
-	})
-}
-
-// byDay splits items by partition. An insert is only atomic, and a token only
-// meaningful, within one.
-func byDay[T any](items []T, timeOf func(*T) parse.Time, insert func(date string, items []*T) error) error {
-	days := map[parse.Time][]*T{}
-	for i := range items {
-		start := timeOf(&items[i]).Truncate(day)
-		days[start] = append(days[start], &items[i])
+	// An insert is only atomic, and a token only meaningful, within one partition.
+	days := map[parse.Time][]*rollup.Row{}
+	for i := range rows {
+		date := rows[i].Minute.Truncate(day)
+		days[date] = append(days[date], &rows[i])
 	}
-	for _, start := range slices.Sorted(maps.Keys(days)) {
-		if err := insert(start.UTC().Format(time.DateOnly), days[start]); err != nil {
+	for _, date := range slices.Sorted(maps.Keys(days)) {
+		if err := s.send(ctx, "objects_minute", token+"/"+date.UTC().Format(time.DateOnly), rowColumns(days[date])); err != nil {
 			return err
 		}
 	}
