@@ -65,6 +65,9 @@ func TestMillionObjectsAndOversizedRequestsStayUnderAGibibyte(t *testing.T) {
 		t.Error("no limit was reached, so this proves little")
 	}
 	peak := ingest.PeakMemory()
+	if peak == 0 {
+		t.Skip("this system does not say how much memory a process has used")
+	}
 	if t.Logf("peak resident memory: %d MiB", peak>>20); peak >= 1<<30 {
 		t.Error("that is over 1 GiB")
 	}

@@ -5,13 +5,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -22,6 +18,7 @@ import (
 	"time"
 
 	"github.com/churnq/churnq/internal/recording"
+	"github.com/churnq/churnq/internal/remote"
 )
 
 func main() {
@@ -53,12 +50,12 @@ func run(ctx context.Context, bin string) (err error) {
 		return cmd
 	}
 
-	address, err := freeAddress()
+	address, err := remote.Free()
 	if err != nil {
 		return err
 	}
 	fmt.Printf("$ churnq-ingest --listen %s &\n", address)
-	service := command("churnq-ingest", "--listen", address, "--log-level", "warn")
+	service := command("churnq-ingest", "--listen", string(address), "--log-level", "warn")
 	if err := service.Start(); err != nil {
 		return err
 	}
@@ -67,7 +64,7 @@ func run(ctx context.Context, bin string) (err error) {
 		err = errors.Join(err, service.Wait())
 	}()
 
-	if err := replay(ctx, "http://"+address, events); err != nil {
+	if err := replay(ctx, address, events); err != nil {
 		return err
 	}
 	for _, args := range [][]string{{"top", "--since", "1h"}, {"explain", "--limit", "1"}} {
@@ -80,58 +77,15 @@ func run(ctx context.Context, bin string) (err error) {
 }
 
 // replay posts the events in the apiserver's batches, and waits until they are stored.
-func replay(ctx context.Context, url string, events recording.Events) error {
-	if err := await(ctx, url+"/readyz", ""); err != nil {
+func replay(ctx context.Context, service remote.Service, events recording.Events) error {
+	if err := service.Ready(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("# Posting %d audit events, recorded from a real control plane, to %s/audit\n", len(events), url)
-	const batchSize = 400
-	for batch := range slices.Chunk(events.EndingAt(time.Now()), batchSize) {
-		if _, err := call(ctx, http.MethodPost, url+"/audit", batch.List()); err != nil {
+	fmt.Printf("# Posting %d audit events, recorded from a real control plane, to http://%s/audit\n", len(events), service)
+	for batch := range slices.Chunk(events.EndingAt(time.Now()), recording.BatchSize) {
+		if err := service.Post(ctx, "/audit", batch.List()); err != nil {
 			return err
 		}
 	}
-	return await(ctx, url+"/metrics", "\nchurnq_spool_backlog_bytes 0\n")
-}
-
-// await polls until a reply is a success that holds the text.
-func await(ctx context.Context, url, text string) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for {
-		reply, err := call(ctx, http.MethodGet, url, nil)
-		if err == nil && strings.Contains(reply, text) {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w", url, errors.Join(ctx.Err(), err))
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
-
-func call(ctx context.Context, method, url string, body []byte) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	reply, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s: %s", url, response.Status, reply)
-	}
-	return string(reply), err
-}
-
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
+	return service.Drained(ctx)
 }

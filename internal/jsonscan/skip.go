@@ -6,6 +6,7 @@ package jsonscan
 
 import (
 	"bytes"
+	"sync"
 	"unsafe"
 
 	"github.com/bytedance/sonic/ast"
@@ -63,16 +64,21 @@ func stringEnd(data []byte, open int) int {
 func containerEnd(data []byte, open int) int {
 	search := ast.NewSearcher(unsafe.String(&data[open], len(data)-open))
 	search.ValidateJSON = false
-	node, err := search.GetByPath()
-	if err != nil {
-		return -1
+	node, _ := nodes.Get().(*ast.Node)
+	defer nodes.Put(node)
+	var raw string
+	var err error
+	if *node, err = search.GetByPath(); err == nil {
+		raw, err = node.Raw()
 	}
-	raw, err := node.Raw()
 	if err != nil {
 		return -1
 	}
 	return open + len(raw)
 }
+
+// nodes spares each skip an allocation: a Node escapes to the heap when it is read.
+var nodes = sync.Pool{New: func() any { return new(ast.Node) }}
 
 // NestsDeeper reports whether data nests more than limit objects and arrays.
 func NestsDeeper(data []byte, limit int) bool {

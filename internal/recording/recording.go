@@ -16,6 +16,9 @@ import (
 	"github.com/churnq/churnq/internal/jsonscan"
 )
 
+// BatchSize is the most events that an apiserver posts at once, by default.
+const BatchSize = 400
+
 // Events are audit events as JSON, one per element.
 type Events [][]byte
 

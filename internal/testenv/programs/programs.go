@@ -3,37 +3,30 @@ package programs
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/churnq/churnq/internal/query"
+	"github.com/churnq/churnq/internal/remote"
 	"github.com/churnq/churnq/internal/testenv"
 )
-
-// patience is only there to end a test that would hang; nothing is timed by it.
-const patience = 2 * time.Minute
 
 // Await polls until check returns nil.
 func Await(t testing.TB, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
+	must(t, remote.Await(context.WithoutCancel(t.Context()), check))
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -132,7 +125,7 @@ func (i *Ingest) Kill() {
 func (i *Ingest) Stop() {
 	i.t.Helper()
 	// It cannot handle a signal before it has started.
-	Await(i.t, func() error { _, err := i.get("/healthz"); return err })
+	Await(i.t, func() error { _, err := i.service().Get(context.Background(), "/healthz"); return err })
 	if err := errors.Join(i.cmd.Process.Signal(os.Interrupt), i.cmd.Wait()); err != nil {
 		i.t.Errorf("stopping churnq-ingest: %v", err)
 	}
@@ -148,82 +141,37 @@ func (i *Ingest) Log() string {
 // Ready waits for /readyz.
 func (i *Ingest) Ready() *Ingest {
 	i.t.Helper()
-	Await(i.t, func() error { _, err := i.get("/readyz"); return err })
+	must(i.t, i.service().Ready(i.t.Context()))
 	return i
 }
 
-func (i *Ingest) get(path string) (string, error) {
-	return reply(http.Get("http://" + i.Addr + path)) //nolint:bodyclose // reply closes it
-}
+func (i *Ingest) service() remote.Service { return remote.Service(i.Addr) }
 
 // Post sends a body once.
 func (i *Ingest) Post(path string, body []byte) error {
-	_, err := reply(http.Post("http://"+i.Addr+path, "application/json", bytes.NewReader(body))) //nolint:bodyclose // reply closes it
-	return err
+	return i.service().Post(i.t.Context(), path, body)
 }
 
 // Deliver sends a body until it is acknowledged, as an apiserver does. It may be called from any goroutine.
 func (i *Ingest) Deliver(path string, body []byte) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		err := i.Post(path, body)
-		if err == nil || i.t.Context().Err() != nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			i.t.Errorf("never acknowledged: %v", err)
-			return
-		}
+	if err := remote.Await(i.t.Context(), func() error { return i.Post(path, body) }); err != nil {
+		i.t.Errorf("never acknowledged: %v", err)
 	}
-}
-
-func reply(response *http.Response, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", response.Status, body)
-	}
-	return string(body), err
 }
 
 // Metric sums the series whose line starts with the prefix.
-func (i *Ingest) Metric(prefix string) (sum float64) {
+func (i *Ingest) Metric(prefix string) float64 {
 	i.t.Helper()
-	var page string
-	Await(i.t, func() (err error) { page, err = i.get("/metrics"); return err })
-	for line := range strings.Lines(page) {
-		if strings.HasPrefix(line, prefix) {
-			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
-			sum += value
-		}
-	}
+	sum, err := i.service().Metric(i.t.Context(), prefix)
+	must(i.t, err)
 	return sum
 }
 
 // Drained waits until all that the webhook has acknowledged is in ClickHouse.
 func (i *Ingest) Drained() {
 	i.t.Helper()
-	Await(i.t, func() error {
-		if backlog := i.Ready().Metric("churnq_spool_backlog_bytes"); backlog > 0 {
-			return fmt.Errorf("the spool still holds %v bytes", backlog)
-		}
-		return nil
-	})
+	must(i.t, i.Ready().service().Drained(i.t.Context()))
 }
 
-// PeakMemory is the most that it has had resident, in bytes. It needs Linux.
-func (i *Ingest) PeakMemory() int64 {
-	i.t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", i.cmd.Process.Pid))
-	if err != nil {
-		i.t.Skip("peak memory is read from /proc")
-	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kilobytes int64
-	if _, err := fmt.Sscan(peak, &kilobytes); err != nil {
-		i.t.Fatal(err)
-	}
-	return kilobytes << 10
-}
+// PeakMemory is the most that it has had resident, in bytes, or 0 where that cannot be read.
+func (i *Ingest) PeakMemory() int64 { return remote.PeakMemory(i.cmd.Process.Pid) }
