@@ -65,7 +65,7 @@ func (a *Audit) eachWrite(ctx context.Context, controller string, visit func(*cl
 		summary, err := offline.Each(ctx, offline.Input{
 			Paths:    []string{logfile.Stdin},
 			Files:    logfile.Options{Limits: parse.DefaultLimits(), Stdin: log},
-			Classify: classify.Options{Horizon: classify.DefaultHorizon, Budget: classify.DefaultBudget, Namer: namer},
+			Classify: classify.Options{Budget: classify.DefaultBudget, Namer: namer},
 		}, nil, visit)
 		if err == nil && summary.TotalSkipped() > 0 {
 			err = errors.New(summary.Warning())

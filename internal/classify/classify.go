@@ -23,6 +23,10 @@ const (
 	DefaultBudget  = 512 << 20
 )
 
+// SortedHorizon is all the horizon that writes need if they arrive in order of
+// finishing: only a slow request can then still belong before another.
+const SortedHorizon = longestRequest + clockSkew
+
 // Options configure a Classifier.
 type Options struct {
 	// Horizon is how long a write waits for neighbours that arrive after it.

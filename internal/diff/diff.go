@@ -101,30 +101,36 @@ func (d *Differ) presence(before, after []byte) {
 }
 
 // objects walks both in step, which is all it takes while their keys agree.
-// An unchanged member is scanned on one side only, and an unchanged tail not at all.
-func (d *Differ) objects(before, after []byte) {
+// An unchanged member is scanned on one side only, and an unchanged tail not
+// at all. For metadata, it reads to the end and returns both lengths.
+func (d *Differ) objects(before, after []byte) (lenBefore, lenAfter int) {
 	a, b := jsonscan.Members(before), jsonscan.Members(after)
 	for {
 		moreA, moreB := a.Next(), b.Next()
-		if !moreA && !moreB {
-			return
-		}
-		if !moreA || !moreB || !bytes.Equal(a.Key, b.Key) {
+		switch {
+		case !moreA && !moreB:
+			return a.Len(), b.Len()
+		case !moreA || !moreB || !bytes.Equal(a.Key, b.Key):
 			base := len(d.stack)
-			d.pairUp(d.pushMembers(&a, moreA), d.pushMembers(&b, moreB), d.member)
+			pairUp(d.pushMembers(&a, moreA), d.pushMembers(&b, moreB), d.member)
 			d.stack = d.stack[:base]
-			return
-		}
-		old := a.Value()
-		if startsWithValue(b.Rest(), old) {
+			return a.Len(), b.Len()
+		case len(d.path) == 0 && string(a.Key) == "metadata" && jsonscan.IsObject(a.Rest()) && jsonscan.IsObject(b.Rest()):
+			// It always differs and is often half the object, so go straight in.
+			d.path = append(d.path, a.Key...)
+			lenA, lenB := d.objects(a.Rest(), b.Rest())
+			d.path = d.path[:0]
+			a.Skip(lenA)
+			b.Skip(lenB)
+		case startsWithValue(b.Rest(), a.Value()):
 			d.sameMember(a.Key)
-			b.Skip(len(old))
-			continue
-		}
-		changed := b.Value()
-		d.member(a.Key, old, changed)
-		if old != nil && changed != nil && bytes.Equal(a.Rest()[len(old):], b.Rest()[len(changed):]) && !d.inMetadata() {
-			return
+			b.Skip(len(a.Value()))
+		default:
+			old, changed := a.Value(), b.Value()
+			d.member(a.Key, old, changed)
+			if old != nil && changed != nil && !d.inMetadata() && bytes.Equal(a.Rest()[len(old):], b.Rest()[len(changed):]) {
+				return -1, -1
+			}
 		}
 	}
 }
@@ -176,7 +182,7 @@ func (d *Differ) pushMembers(c *jsonscan.Cursor, more bool) []part {
 }
 
 // pairUp sorts both sides by key and visits each key once, with nil for a side that lacks it.
-func (*Differ) pairUp(before, after []part, visit func(key, before, after []byte)) {
+func pairUp(before, after []part, visit func(key, before, after []byte)) {
 	slices.SortFunc(before, byKey)
 	slices.SortFunc(after, byKey)
 	for len(before) > 0 || len(after) > 0 {

@@ -25,7 +25,7 @@ func (d *Differ) lists(before, after []byte) {
 		if reordered(a, b) {
 			d.record(Order, before, after)
 		}
-		d.pairUp(a, b, func(name, before, after []byte) { d.item(key, name, before, after) })
+		pairUp(a, b, func(name, before, after []byte) { d.item(key, name, before, after) })
 		return
 	}
 	switch {

@@ -47,6 +47,13 @@ func (c *Cursor) Next() bool {
 		return false
 	}
 	data := c.data
+	// The apiserver writes no spaces, so nearly every member is ,"key":value.
+	if i := c.end; c.state == inside && c.closer == '}' && i+1 < len(data) && data[i] == ',' && data[i+1] == '"' {
+		if end := stringEnd(data, i+1); end > 0 && end+1 < len(data) && data[end] == ':' && data[end+1] > ' ' {
+			c.Key, c.start, c.end = data[i+2:end-1], end+1, unmeasured
+			return true
+		}
+	}
 	i := SkipSpace(data, c.end)
 	switch {
 	case i == len(data):

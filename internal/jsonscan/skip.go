@@ -6,6 +6,8 @@ package jsonscan
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"sync"
 	"unsafe"
 
@@ -30,6 +32,9 @@ func End(data []byte, i int) int {
 	case '"':
 		return stringEnd(data, i)
 	case '{', '[':
+		if i+1 < len(data) && data[i+1] == data[i]+2 { // empty: in ASCII each closer is two after its opener
+			return i + 2
+		}
 		return containerEnd(data, i)
 	}
 	start := i
@@ -42,8 +47,25 @@ func End(data []byte, i int) int {
 	return i
 }
 
+// stringEnd looks at eight bytes at a time, which settles most keys and names
+// before a call to IndexByte would have got going.
 func stringEnd(data []byte, open int) int {
-	for i := open + 1; ; i++ {
+	const ones, highs, inline = 0x0101010101010101, 0x8080808080808080, 48
+	i := open + 1
+	for ; i+8 <= len(data) && i < open+inline; i += 8 {
+		x := binary.LittleEndian.Uint64(data[i:]) ^ ones*'"'
+		if quotes := (x - ones) &^ x & highs; quotes != 0 {
+			if at := i + bits.TrailingZeros64(quotes)/8; data[at-1] != '\\' {
+				return at + 1
+			}
+			break
+		}
+	}
+	return longStringEnd(data, i)
+}
+
+func longStringEnd(data []byte, i int) int {
+	for ; ; i++ {
 		n := bytes.IndexByte(data[i:], '"')
 		if n < 0 {
 			return -1
@@ -80,9 +102,9 @@ func containerEnd(data []byte, open int) int {
 // nodes spares each skip an allocation: a Node escapes to the heap when it is read.
 var nodes = sync.Pool{New: func() any { return new(ast.Node) }}
 
-// NestsDeeper reports whether data nests more than limit objects and arrays.
+// NestsDeeper reports whether a whole value nests more than limit objects and arrays.
 func NestsDeeper(data []byte, limit int) bool {
-	if len(data) <= limit || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= limit {
+	if len(data) <= 2*limit || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= limit {
 		return false
 	}
 	depth := 0

@@ -7,7 +7,7 @@ import (
 )
 
 // batchBytes is large enough to make handing over cheap, and small enough to stay in a core's cache.
-const batchBytes = 512 << 10
+const batchBytes = 1 << 20
 
 // Batch is a run of writes, which borrow its buffers until it is released.
 type Batch struct {

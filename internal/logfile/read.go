@@ -10,24 +10,25 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/churnq/churnq/internal/parse"
 	"github.com/churnq/churnq/internal/unwrap"
 )
 
-// reader cuts the input into steps on one goroutine, parses them on every
+// reader cuts the input into steps, parses them on every
 // core, and hands them to the caller's goroutine in their original order.
 type reader struct {
 	opts      Options
 	cluster   []byte
 	pool      *pool
-	ordered   chan *step // every step; its capacity bounds the memory in flight
-	unparsed  chan *step // those with a chunk
+	ordered   chan *step        // every step; its capacity bounds the memory in flight
+	decoders  []*unwrap.Decoder // one for each core
 	bytesRead atomic.Int64
 }
 
 // step is a piece of the input and what came of it.
 type step struct {
-	chunk  unwrap.Chunk
 	parsed chan struct{} // if set, closed once the rest may be read
 
 	batch    *Batch
@@ -45,11 +46,13 @@ func read(ctx context.Context, paths []string, opts Options, batches *pool, deli
 	}
 	workers := runtime.GOMAXPROCS(0)
 	r := &reader{
-		opts:     opts,
-		cluster:  parse.BoundName([]byte(opts.Cluster), opts.Limits.NameBytes),
-		pool:     batches,
-		ordered:  make(chan *step, 2*workers+2),
-		unparsed: make(chan *step, 2*workers+2),
+		opts:    opts,
+		cluster: parse.BoundName([]byte(opts.Cluster), opts.Limits.NameBytes),
+		pool:    batches,
+		ordered: make(chan *step, 2*workers+2),
+	}
+	for range workers {
+		r.decoders = append(r.decoders, unwrap.NewDecoder(opts.Limits))
 	}
 	var running sync.WaitGroup
 	total := totalSize(files)
@@ -59,9 +62,6 @@ func read(ctx context.Context, paths []string, opts Options, batches *pool, deli
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	running.Go(func() { r.cutAll(ctx, files) })
-	for range workers {
-		running.Go(r.parseChunks)
-	}
 	return r.collect(ctx, total, deliver)
 }
 
@@ -100,18 +100,51 @@ func (r *reader) collect(ctx context.Context, total int64, deliver func(*Batch) 
 	}
 }
 
-func (r *reader) parseChunks() {
-	decoder := unwrap.NewDecoder(r.opts.Limits)
-	for s := range r.unparsed {
-		s.tally, s.err = decoder.Chunk(s.chunk, func(w *parse.Write, inPlace bool) {
-			if r.nameCluster(w); inPlace {
-				s.batch.Writes = append(s.batch.Writes, *w)
-			} else {
-				s.batch.addCopy(w)
+// parseChunks has each core take turns to read a chunk, and then parse it while it is still in that core's cache.
+func (r *reader) parseChunks(ctx context.Context, part *unwrap.Part) error {
+	var turn sync.Mutex
+	exhausted := false
+	next := func() (*step, unwrap.Chunk, error) {
+		turn.Lock()
+		defer turn.Unlock()
+		if exhausted {
+			return nil, unwrap.Chunk{}, nil
+		}
+		batch := r.pool.get()
+		batch.text = slices.Grow(batch.text, batchBytes)
+		chunk, ok := part.Chunk(batch.text)
+		if exhausted = !ok; exhausted {
+			batch.Release()
+			return nil, chunk, nil
+		}
+		batch.text = chunk.Data
+		s := &step{batch: batch, parsed: make(chan struct{})}
+		return s, chunk, r.send(ctx, s)
+	}
+	var workers errgroup.Group
+	for _, decoder := range r.decoders {
+		workers.Go(func() error {
+			for {
+				s, chunk, err := next()
+				if s == nil || err != nil {
+					return err
+				}
+				r.parse(decoder, chunk, s)
 			}
 		})
-		close(s.parsed)
 	}
+	return workers.Wait()
+}
+
+func (r *reader) parse(decoder *unwrap.Decoder, chunk unwrap.Chunk, s *step) {
+	defer close(s.parsed)
+	s.tally, s.err = decoder.Chunk(chunk, func(w *parse.Write, inPlace bool) {
+		if r.nameCluster(w); inPlace {
+			s.batch.Writes = append(s.batch.Writes, *w)
+		} else {
+			s.batch.addCopy(w)
+		}
+	})
 }
 
 func (r *reader) nameCluster(w *parse.Write) {
@@ -122,7 +155,6 @@ func (r *reader) nameCluster(w *parse.Write) {
 
 func (r *reader) cutAll(ctx context.Context, files []file) {
 	defer close(r.ordered)
-	defer close(r.unparsed)
 	decoder := unwrap.NewDecoder(r.opts.Limits)
 	for _, f := range files {
 		err := r.cutFile(ctx, decoder, f)
@@ -165,20 +197,8 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 // cutPart sends chunks while the text has line ends to cut at, and parses the rest itself.
 func (r *reader) cutPart(ctx context.Context, f file, part *unwrap.Part) error {
-	for {
-		batch := r.pool.get()
-		batch.text = slices.Grow(batch.text, batchBytes)
-		chunk, ok := part.Chunk(batch.text)
-		if !ok {
-			batch.Release()
-			break
-		}
-		batch.text = chunk.Data
-		s := &step{chunk: chunk, batch: batch, parsed: make(chan struct{})}
-		r.unparsed <- s
-		if err := r.send(ctx, s); err != nil {
-			return err
-		}
+	if err := r.parseChunks(ctx, part); err != nil {
+		return err
 	}
 	out := batcher{pool: r.pool, deliver: func(b *Batch) error { return r.send(ctx, &step{batch: b}) }}
 	tally, err := part.Rest(func(w *parse.Write) error {

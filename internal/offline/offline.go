@@ -7,6 +7,9 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/churnq/churnq/internal/classify"
 	"github.com/churnq/churnq/internal/logfile"
@@ -16,8 +19,9 @@ import (
 
 // Input is the files to read, and how.
 type Input struct {
-	Paths    []string
-	Files    logfile.Options
+	Paths []string
+	Files logfile.Options
+	// Classify needs no Horizon, because the writes are put in order first.
 	Classify classify.Options
 }
 
@@ -27,12 +31,16 @@ type Summary struct {
 	Evicted classify.Evictions
 }
 
+// disorder is how far from sorted a file may be and still be read as it is.
+const disorder = 10 * time.Second
+
 // Load classifies the input on every core, and returns its rollups.
 func Load(ctx context.Context, in Input) (rollup.Memory, Summary, error) {
+	in.Classify.Horizon = classify.SortedHorizon + disorder
 	if len(in.Paths) == 1 {
 		// An apiserver's own log is nearly in order already, and needs no sorting.
 		memory, summary, err := load(in.Classify, func(deliver func(*logfile.Batch) error) (logfile.Summary, error) {
-			return logfile.Stream(ctx, in.Paths[0], in.Files, in.Classify.Horizon/10, deliver)
+			return logfile.Stream(ctx, in.Paths[0], in.Files, disorder, deliver)
 		})
 		if !errors.Is(err, logfile.ErrUnordered) {
 			return memory, summary, err
@@ -49,7 +57,7 @@ type shared struct {
 	readers atomic.Int32
 }
 
-// shard classifies the objects whose IDs fall to it.
+// shard classifies the objects whose names fall to it.
 type shard struct {
 	batches chan *shared
 	rollup  rollup.Rollup
@@ -63,7 +71,7 @@ func load(opts classify.Options, read func(deliver func(*logfile.Batch) error) (
 	opts.Budget /= int64(len(shards))
 	var running sync.WaitGroup
 	for i := range shards {
-		shards[i].batches = make(chan *shared, 4)
+		shards[i].batches = make(chan *shared, 8)
 		running.Go(func() { shards[i].run(opts, uint64(i), uint64(len(shards))) })
 	}
 	files, err := read(func(batch *logfile.Batch) error {
@@ -93,7 +101,7 @@ func (s *shard) run(opts classify.Options, index, count uint64) {
 	classifier := classify.New(opts)
 	for batch := range s.batches {
 		for i := range batch.Writes {
-			if w := &batch.Writes[i]; w.ObjectID()%count == index {
+			if w := &batch.Writes[i]; xxh3.HashSeed(w.Name, xxh3.Hash(w.Namespace))%count == index {
 				classifier.Add(w, w.Finished)
 			}
 		}
@@ -110,7 +118,7 @@ func (s *shard) run(opts classify.Options, index, count uint64) {
 // borrow their argument. Verdicts come in time order too, except that one which
 // waits for its object's next write comes when that does.
 func Each(ctx context.Context, in Input, seen func(*parse.Write), final func(*classify.Count)) (Summary, error) {
-	in.Classify.Final = final
+	in.Classify.Horizon, in.Classify.Final = classify.SortedHorizon, final
 	classifier := classify.New(in.Classify)
 	files, err := logfile.Sorted(ctx, in.Paths, in.Files, func(batch *logfile.Batch) error {
 		defer batch.Release()

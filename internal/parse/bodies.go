@@ -64,7 +64,7 @@ func readResponse(response []byte, w *Write) {
 		case "apiVersion":
 			apiVersion = m.Value()
 		case "metadata":
-			metadata = m.Value()
+			metadata = m.Rest() // reading it finds its end
 		}
 	}
 	switch {

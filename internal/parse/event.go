@@ -31,10 +31,10 @@ func DefaultLimits() Limits {
 
 // event holds the raw values that are only worth reading once the event has proved to be a write.
 type event struct {
-	uri, user, impersonated, agent, sourceIPs []byte
-	ref, status, request, response            []byte
-	received, staged, legacyTime, annotations []byte
-	hasID, hasStage, hasVerb                  bool
+	uri, user, impersonated, agent, address     []byte
+	request, response                           []byte
+	received, staged, legacyTime                []byte
+	hasID, hasStage, hasVerb, hasRef, hasStatus bool
 }
 
 // Event parses the JSON object that data starts with, and returns its length.
@@ -65,6 +65,14 @@ func Event(data []byte, limits Limits, w *Write) (length int, isWrite bool, err 
 			e.hasVerb = true
 			w.Verb = verbOf(jsonscan.Text(m.Value()))
 			ignored = ignored || w.Verb == 0
+		case "objectRef":
+			e.hasRef = true
+			descend(&m, w, readObjectRef)
+		case "responseStatus":
+			e.hasStatus = true
+			descend(&m, w, readStatus)
+		case "annotations":
+			descend(&m, w, readAnnotations)
 		default:
 			e.keep(&m)
 		}
@@ -78,15 +86,22 @@ func Event(data []byte, limits Limits, w *Write) (length int, isWrite bool, err 
 	if length = m.Len(); length < 0 {
 		return 0, false, ErrMalformed
 	}
-	if !e.hasVerb || !e.hasID && !e.hasStage && e.ref == nil {
+	if !e.hasVerb || !e.hasID && !e.hasStage && !e.hasRef {
 		return length, false, ErrNotEvent
 	}
-	if ignored || !e.hasStage && e.status == nil && e.response == nil {
+	if ignored || !e.hasStage && !e.hasStatus && e.response == nil {
 		return length, false, nil
 	}
 	w.Size = uint32(length)
 	isWrite, err = e.fill(w, limits)
 	return length, isWrite, err
+}
+
+// descend reads an object where it lies, which saves finding its end first.
+func descend(m *jsonscan.Cursor, w *Write, read func(object []byte, w *Write) (length int)) {
+	if jsonscan.IsObject(m.Rest()) {
+		m.Skip(read(m.Rest(), w))
+	}
 }
 
 func (e *event) keep(m *jsonscan.Cursor) {
@@ -98,13 +113,17 @@ func (e *event) keep(m *jsonscan.Cursor) {
 	case "impersonatedUser":
 		e.impersonated = m.Value()
 	case "sourceIPs":
-		e.sourceIPs = m.Value()
+		addresses := jsonscan.Items(m.Rest())
+		for addresses.Next() {
+			if e.address == nil { // the client; the rest are proxies
+				e.address = addresses.Value()
+			}
+		}
+		if addresses.Len() > 0 {
+			m.Skip(addresses.Len())
+		}
 	case "userAgent":
 		e.agent = m.Value()
-	case "objectRef":
-		e.ref = m.Value()
-	case "responseStatus":
-		e.status = m.Value()
 	case "requestObject":
 		e.request = m.Value()
 	case "responseObject":
@@ -115,13 +134,13 @@ func (e *event) keep(m *jsonscan.Cursor) {
 		e.staged = m.Value()
 	case "timestamp": // v1beta1
 		e.legacyTime = m.Value()
-	case "annotations":
-		e.annotations = m.Value()
 	}
 }
 
 func (e *event) fill(w *Write, limits Limits) (isWrite bool, err error) {
-	readObjectRef(e.ref, w)
+	if w.Verb != Update && w.Verb != Patch {
+		w.Sent = 0
+	}
 	if len(w.Resource) == 0 || storesNothing(w) {
 		return false, nil
 	}
@@ -134,12 +153,12 @@ func (e *event) fill(w *Write, limits Limits) (isWrite bool, err error) {
 	w.User = e.username()
 	w.UserAgent = jsonscan.Text(e.agent)
 	w.Instance = e.instance()
-	readStatus(e.status, w)
-	readAnnotations(e.annotations, w)
 	query := readQuery(e.uri, w)
 	readBodies(e.request, e.response, query, w)
 	for _, name := range w.names() {
-		*name = BoundName(*name, limits.NameBytes)
+		if len(*name) > 0 {
+			*name = BoundName(*name, limits.NameBytes)
+		}
 	}
 	return true, nil
 }
@@ -159,14 +178,12 @@ func (e *event) username() []byte {
 // instance prefers the pod named in a bound token, since replicas can share an address.
 func (e *event) instance() []byte {
 	const podName = "authentication.kubernetes.io/pod-name"
-	names := e.sourceIPs
 	if bytes.Contains(e.user, []byte(podName)) {
-		names = jsonscan.Get(e.user, "extra", podName)
+		if pods := jsonscan.Items(jsonscan.Get(e.user, "extra", podName)); pods.Next() {
+			return jsonscan.Text(pods.Value())
+		}
 	}
-	if first := jsonscan.Items(names); first.Next() {
-		return jsonscan.Text(first.Value())
-	}
-	return nil
+	return jsonscan.Text(e.address)
 }
 
 func (e *event) readTimes(w *Write) bool {

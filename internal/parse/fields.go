@@ -13,8 +13,9 @@ import (
 	"github.com/churnq/churnq/internal/jsonscan"
 )
 
-func readObjectRef(ref []byte, w *Write) {
-	for m := jsonscan.Members(ref); m.Next(); {
+func readObjectRef(ref []byte, w *Write) (length int) {
+	m := jsonscan.Members(ref)
+	for m.Next() {
 		value := m.Value()
 		switch string(m.Key) {
 		case "resource":
@@ -33,13 +34,11 @@ func readObjectRef(ref []byte, w *Write) {
 			w.Sent = versionOf(value)
 		}
 	}
-	if w.Verb != Update && w.Verb != Patch {
-		w.Sent = 0
-	}
 	// The apiserver puts a Namespace in itself, except when creating it.
 	if len(w.Group) == 0 && string(w.Resource) == "namespaces" {
 		w.Namespace = nil
 	}
+	return m.Len()
 }
 
 func uidOf(value []byte) uint64 {
@@ -49,8 +48,9 @@ func uidOf(value []byte) uint64 {
 	return 0
 }
 
-func readStatus(status []byte, w *Write) {
-	for m := jsonscan.Members(status); m.Next(); {
+func readStatus(status []byte, w *Write) (length int) {
+	m := jsonscan.Members(status)
+	for m.Next() {
 		switch string(m.Key) {
 		case "code":
 			code, _ := jsonscan.Uint(m.Value())
@@ -59,13 +59,12 @@ func readStatus(status []byte, w *Write) {
 			w.Reason = jsonscan.Text(m.Value())
 		}
 	}
+	return m.Len()
 }
 
-func readAnnotations(annotations []byte, w *Write) {
-	if !bytes.Contains(annotations, []byte("truncated")) && !bytes.Contains(annotations, []byte("mutated")) {
-		return
-	}
-	for m := jsonscan.Members(annotations); m.Next(); {
+func readAnnotations(annotations []byte, w *Write) (length int) {
+	m := jsonscan.Members(annotations)
+	for m.Next() {
 		// Some pipelines replace the dots in keys, so match around them.
 		switch {
 		case bytes.HasPrefix(m.Key, []byte("audit")) && bytes.HasSuffix(m.Key, []byte("/truncated")):
@@ -74,6 +73,7 @@ func readAnnotations(annotations []byte, w *Write) {
 			w.Flags |= Mutated
 		}
 	}
+	return m.Len()
 }
 
 // readQuery takes what it needs from the request's query, and returns it as written.
@@ -113,7 +113,8 @@ func timeOf(value []byte) Time {
 	if len(text) == 0 {
 		return 0
 	}
-	t, err := time.Parse(time.RFC3339, string(text))
+	var t time.Time
+	err := t.UnmarshalText(text)
 	if err != nil {
 		// RFC 3339 also allows lower case, a space and a leap second; Go does not.
 		plain := strings.NewReplacer(" ", "T", "t", "T", "z", "Z", ":60", ":59").Replace(string(text))

@@ -37,6 +37,7 @@ const importBatch = 50_000
 func Import(ctx context.Context, s *store.Store, paths []string, files logfile.Options, opts classify.Options) (Imported, error) {
 	im := importer{store: s, accepted: acceptedBy(s), minutesFrom: parse.TimeOf(time.Now()).Add(-s.Retention().Minutes)}
 	im.batches = map[parse.Time]*batch{}
+	opts.Horizon = classify.SortedHorizon
 	opts.Final = func(c *classify.Count) { im.count(ctx, c) }
 	classifier := classify.New(opts)
 	var err error

@@ -3,7 +3,7 @@
 package verdict
 
 // Outcome is what became of a write. Each write has exactly one.
-type Outcome uint8
+type Outcome uint16
 
 // The outcomes.
 const (
@@ -19,7 +19,7 @@ func (o Outcome) String() string {
 }
 
 // Evidence is how sure a no-op or real outcome is.
-type Evidence uint8
+type Evidence uint16
 
 // The grades of evidence.
 const (
@@ -83,7 +83,8 @@ const (
 
 func (p Pattern) String() string { return [...]string{"", "volatile", "flip", "undo"}[p] }
 
-// Verdict is everything concluded about one write. It is comparable.
+// Verdict is everything concluded about one write. It is comparable, and has
+// no padding, so that a map hashes it in one go.
 type Verdict struct {
 	Fields   Text // the paths that changed
 	Suspects Text // those of them that show the Pattern
