@@ -69,6 +69,16 @@ ORDER BY (toDate(hour), {{template "where"}}, name, object_id, {{template "how"}
 SETTINGS {{dedup}};
 {{distribute "objects_hour" "object_id"}}
 
+CREATE TABLE IF NOT EXISTS {{local "objects_day"}} {{on}} (
+    day DateTime('UTC') CODEC(Delta, ZSTD(1)),
+    {{template "dimensions"}}, {{template "object columns"}}, {{template "measures"}}
+) ENGINE = {{engine "AggregatingMergeTree"}}
+PARTITION BY toMonday(day)
+PRIMARY KEY (day, {{template "where"}}, name)
+ORDER BY (day, {{template "where"}}, name, object_id, {{template "how"}}, instance, fields, suspects)
+SETTINGS {{dedup}};
+{{distribute "objects_day" "object_id"}}
+
 CREATE TABLE IF NOT EXISTS {{local "totals_minute"}} {{on}} (
     minute DateTime('UTC') CODEC(Delta, ZSTD(1)),
     {{template "dimensions"}}, {{template "measures"}}
@@ -112,6 +122,7 @@ SETTINGS {{dedup}};
 {{distribute "imported" "event_id"}}
 
 {{define "sums"}}sum(m.writes) AS writes, sum(m.bytes) AS bytes, sum(m.server_us) AS server_us, sum(m.generations) AS generations{{end}}
+{{define "ms into day"}}toUInt32(toUInt32(m.minute) % 86400 * 1000){{end}}
 {{define "ms into hour"}}toUInt32(toMinute(m.minute) * 60000){{end}}
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS fill_objects_hour {{on}} TO {{local "objects_hour"}} AS
@@ -120,6 +131,14 @@ SELECT toStartOfHour(m.minute) AS hour, {{template "where"}}, {{template "how"}}
     m.elapsed_ms + m.writes * {{template "ms into hour"}} AS elapsed_ms,
     toUInt32(m.first_ms + {{template "ms into hour"}}) AS first_ms,
     toUInt32(m.last_ms + {{template "ms into hour"}}) AS last_ms
+FROM {{local "objects_minute"}} AS m;
+
+CREATE MATERIALIZED VIEW IF NOT EXISTS fill_objects_day {{on}} TO {{local "objects_day"}} AS
+SELECT toStartOfDay(m.minute) AS day, {{template "where"}}, {{template "how"}}, name, object_id, instance, fields, suspects,
+    sample, writes, bytes, server_us, generations,
+    m.elapsed_ms + m.writes * {{template "ms into day"}} AS elapsed_ms,
+    toUInt32(m.first_ms + {{template "ms into day"}}) AS first_ms,
+    toUInt32(m.last_ms + {{template "ms into day"}}) AS last_ms
 FROM {{local "objects_minute"}} AS m;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS fill_totals_minute {{on}} TO {{local "totals_minute"}} AS

@@ -89,7 +89,7 @@ FROM {{template "rows" "objects"}} GROUP BY time, {{template "objects dimensions
 {{define "minutes"}}
     SELECT cluster, sum(toUnixTimestamp64Milli(last_write) - toUnixTimestamp64Milli(first_write)) AS ms,
         if(ms < 1000, 1, intDiv(ms, 60000) + ms % 60000 / 60000) AS minutes
-    FROM observed_spans(from = window_from, to = window_to) GROUP BY cluster
+    FROM {{qualified "observed_spans"}}(from = window_from, to = window_to) GROUP BY cluster
 {{end}}
 
 CREATE VIEW IF NOT EXISTS observed_minutes {{on}} AS

@@ -6,6 +6,7 @@
 //
 //	{{on}}                    ON CLUSTER, where that applies
 //	{{local "t"}}             the table that holds t's rows on each node
+//	{{qualified "v"}}         a view with its database, which ClickHouse does not add to one that takes parameters
 //	{{engine "MergeTree"}}    the engine, replicated where that applies
 //	{{dedup}}                 the settings that make a repeated insert harmless
 //	{{distribute "t" "key"}}  on a cluster, the statement that creates t over its local tables

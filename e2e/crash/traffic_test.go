@@ -69,7 +69,7 @@ func (tr *traffic) verify(dsn string) {
 	}
 	db := clickhouse.OpenDB(options)
 	defer db.Close()
-	for _, table := range []string{"objects_minute", "objects_hour", "totals_minute", "totals_hour"} {
+	for _, table := range []string{"objects_minute", "objects_hour", "objects_day", "totals_minute", "totals_hour"} {
 		var all, allUnknown int64
 		for controller, outcome := range outcomes() {
 			var total, right, unknown int64

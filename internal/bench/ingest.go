@@ -88,7 +88,7 @@ func (b *bench) kafka(ctx context.Context) error {
 		return err
 	}
 	defer broker.Close()
-	producer, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...), kgo.DefaultProduceTopic(topic))
+	producer, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...), kgo.DefaultProduceTopic(topic), kgo.MaxBufferedRecords(len(b.corpus)))
 	if err != nil {
 		return err
 	}

@@ -130,7 +130,7 @@ func reportDisk(ctx context.Context, dataDir string, logBytes int64) (err error)
 	db := clickhouse.OpenDB(options)
 	defer db.Close()
 	var total uint64
-	for _, table := range []string{"objects_minute", "objects_hour", "totals_minute", "totals_hour"} {
+	for _, table := range []string{"objects_minute", "objects_hour", "objects_day", "totals_minute", "totals_hour"} {
 		if _, err := db.ExecContext(ctx, "OPTIMIZE TABLE "+table+" FINAL"); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 // layout fits the migrations to one server or to a cluster.
 type layout struct {
+	database   string
 	cluster    string
 	replicated bool
 	onCluster  bool
@@ -27,6 +28,10 @@ func (l layout) local(table string) string {
 		return table
 	}
 	return table + "_local"
+}
+
+func (l layout) qualified(view string) string {
+	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(l.database) + "`." + view
 }
 
 func (l layout) engine(name string) string {
@@ -55,7 +60,7 @@ func (l layout) distribute(table, key string) string {
 // render returns a migration's statements.
 func (l layout) render(name string) ([]string, error) {
 	file, err := template.New(name).Funcs(template.FuncMap{
-		"on": l.on, "local": l.local, "engine": l.engine, "dedup": l.dedup, "distribute": l.distribute,
+		"on": l.on, "qualified": l.qualified, "local": l.local, "engine": l.engine, "dedup": l.dedup, "distribute": l.distribute,
 	}).ParseFS(migrations.Files, name)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func Migrate(ctx context.Context, server Server, schema Schema) (*Store, error) 
 	if err != nil {
 		return nil, describe(options, err)
 	}
-	m := migrator{conn: conn, options: options, layout: layout{cluster: schema.Cluster}}
+	m := migrator{conn: conn, options: options, layout: layout{database: options.Auth.Database, cluster: schema.Cluster}}
 	if err := errors.Join(m.run(ctx, schema.Retention), conn.Close()); err != nil {
 		return nil, describe(options, err)
 	}
@@ -138,6 +138,7 @@ func (m *migrator) setRetention(ctx context.Context, retention Retention) error 
 		{"objects_minute", "minute", retention.Minutes},
 		{"totals_minute", "minute", retention.Minutes},
 		{"objects_hour", "hour", retention.Hours},
+		{"objects_day", "day", retention.Hours + day},
 		{"totals_hour", "hour", retention.Hours},
 		{"coverage", "minute", retention.Hours},
 		{"imported", "minute", retention.Hours},

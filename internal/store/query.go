@@ -93,33 +93,63 @@ func (s *Store) Rows(ctx context.Context, q query.Query) ([]query.Row, error) {
 	return rows, err
 }
 
-// parts selects q's rows from the smallest tables that can answer: whole hours by the hour, the edges by the minute.
+// grain is the length of time that a table's rows stand for.
+type grain struct {
+	column string
+	length time.Duration
+}
+
+// grains lists them, coarsest first.
+func grains() []grain { return []grain{{"day", day}, {"hour", time.Hour}, {"minute", time.Minute}} }
+
+// parts selects q's rows from the smallest tables that can answer: whole days
+// by the day, the hours left over by the hour, and the edges by the minute.
 func (s *Store) parts(sql *statement, q query.Query) string {
-	table := "totals_"
-	if q.NamesObjects() {
-		table = "objects_"
-	}
 	conditions := sql.conditions(q.Filter)
+	columns := "outcome, change, body, writes, bytes, server_us, generations, elapsed_ms, first_ms, last_ms"
+	if q.NamesObjects() {
+		columns += ", sample"
+	}
+	for _, d := range slices.Compact(slices.Sorted(slices.Values(q.By))) {
+		if d != query.Outcome && d != query.Change && d != query.Body {
+			columns += ", " + d.String()
+		}
+	}
 	var parts []string
-	add := func(grain string, w query.Window) {
-		if !w.IsZero() {
-			parts = append(parts, "SELECT "+grain+" AS time, * EXCEPT ("+grain+") FROM "+table+grain+" WHERE "+sql.between(grain, w)+conditions)
+	var cover func(w query.Window, grains []grain)
+	cover = func(w query.Window, grains []grain) {
+		g := grains[0]
+		whole := s.wholeRows(w, g, q.Step)
+		if whole.IsZero() && len(grains) > 1 {
+			cover(w, grains[1:])
+			return
+		}
+		table := "totals_" + g.column
+		if q.NamesObjects() || g.length == day {
+			table = "objects_" + g.column
+		}
+		parts = append(parts, "SELECT "+g.column+" AS time, "+columns+" FROM "+table+" WHERE "+sql.between(g.column, whole)+conditions)
+		for _, edge := range []query.Window{{From: w.From, To: whole.From}, {From: whole.To, To: w.To}} {
+			if !edge.IsZero() && len(grains) > 1 {
+				cover(edge, grains[1:])
+			}
 		}
 	}
-	hours := query.Window{From: q.Window.From.Add(time.Hour - 1).Truncate(time.Hour), To: q.Window.To.Truncate(time.Hour)}
-	if q.Step%time.Hour != 0 {
-		// Where minutes have expired, an hour's writes fall in its first step.
-		if expiry := time.Now().Add(time.Hour - s.retention.Minutes).Truncate(time.Hour); expiry.Before(hours.To) {
-			hours.To = expiry
-		}
-	}
-	if hours.IsZero() {
-		return "SELECT minute AS time, * FROM " + table + "minute WHERE " + sql.between("minute", q.Window) + conditions
-	}
-	add("minute", query.Window{From: q.Window.From, To: hours.From})
-	add("hour", hours)
-	add("minute", query.Window{From: hours.To, To: q.Window.To})
+	cover(q.Window, grains())
 	return strings.Join(parts, " UNION ALL ")
+}
+
+// wholeRows is the part of a window that rows of a grain can answer, given the step asked for.
+func (s *Store) wholeRows(w query.Window, g grain, step time.Duration) query.Window {
+	whole := query.Window{From: w.From.Add(g.length - 1).Truncate(g.length), To: w.To.Truncate(g.length)}
+	switch expiry := time.Now().Add(time.Hour - s.retention.Minutes).Truncate(time.Hour); {
+	case step%g.length == 0:
+	case g.length == day:
+		return query.Window{}
+	case expiry.Before(whole.To): // where minutes have expired, an hour's writes fall in its first step
+		whole.To = expiry
+	}
+	return whole
 }
 
 // Objects implements query.Source.
@@ -131,14 +161,15 @@ func (s *Store) Objects(ctx context.Context, q query.Query) (map[query.Key]int64
 	)
 	groups, destinations := grouping(q.By, &key)
 	sql.write("SELECT ", strings.Join(append(slices.Clone(groups), "toInt64(uniqExact(object_id))"), ", "))
-	if hours := q.Window.Widen(time.Hour); hours.Length() == time.Hour && hours.From.Before(q.Window.From) && hours.To.After(q.Window.To) {
-		sql.write(" FROM objects_minute WHERE ", sql.between("minute", q.Window))
-	} else {
-		// The window cuts an hour on one side at most, so a row's first and last write say exactly whether it reaches in.
-		sql.write(" FROM objects_hour WHERE ", sql.between("hour", hours),
-			" AND toInt64(hour) * 1000 + last_ms >= ", sql.number(q.Window.From.UnixMilli()),
-			" AND toInt64(hour) * 1000 + first_ms < ", sql.number(q.Window.To.UnixMilli()))
-	}
+	// Unless the window lies strictly inside one row's time, it cuts a row on one side
+	// at most, and then the row's first and last write say exactly whether it reaches in.
+	g := grains()[slices.IndexFunc(grains(), func(g grain) bool {
+		rows := q.Window.Widen(g.length)
+		return rows.Length() > g.length || !rows.From.Before(q.Window.From) || !rows.To.After(q.Window.To) || g.length == time.Minute
+	})]
+	sql.write(" FROM objects_", g.column, " WHERE ", sql.between(g.column, q.Window.Widen(g.length)),
+		" AND toInt64(", g.column, ") * 1000 + last_ms >= ", sql.number(q.Window.From.UnixMilli()),
+		" AND toInt64(", g.column, ") * 1000 + first_ms < ", sql.number(q.Window.To.UnixMilli()))
 	sql.write(sql.conditions(q.Filter), groupBy(groups), " HAVING count() > 0")
 	counts := map[query.Key]int64{}
 	err := s.each(ctx, &sql, append(destinations, &count), func() { counts[key] = count })

@@ -53,7 +53,7 @@ func testEqualsMemory(t *testing.T, s *store.Store) {
 		query.Is(query.Cluster, hostile), query.Is(query.Cluster, "east"), query.Is(query.Name, hostile+"1"), query.Like(query.Name, "s*"),
 		query.Is(query.Subresource, ""), query.Like(query.Fields, "*replicas*"),
 	}
-	edges := []time.Duration{-90, -60, -1, 0, 1, 20, 59, 60, 61, 62, 120, 149, 150, 240}
+	edges := []time.Duration{-1500, -1440, -90, -60, -1, 0, 1, 20, 59, 60, 61, 62, 120, 149, 150, 240, 1440, 1500}
 	random, answered := rand.New(rand.NewPCG(3, 4)), 0
 	for range 60 {
 		from := random.IntN(len(edges) - 1)

@@ -96,7 +96,7 @@ func spread(t testing.TB, n int) []rollup.Row {
 
 func expectInEveryTable(t *testing.T, conn driver.Conn, want int64) {
 	t.Helper()
-	for _, table := range []string{"objects_minute", "objects_hour", "totals_minute", "totals_hour"} {
+	for _, table := range []string{"objects_minute", "objects_hour", "objects_day", "totals_minute", "totals_hour"} {
 		if got := scalar[int64](t, conn, "SELECT sum(writes) FROM "+table); got != want {
 			t.Errorf("%s holds %d writes, want %d", table, got, want)
 		}
