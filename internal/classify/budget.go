@@ -26,16 +26,22 @@ func (c *Classifier) Usage() (bytes int64, evicted Evictions) {
 
 // stayWithinBudget gives up history in order of least harm.
 func (c *Classifier) stayWithinBudget() {
-	const staleAfter = 2 * time.Hour
-	if c.bytes+c.seen.bytes > c.opts.Budget {
-		c.forgetOldestIDs()
+	const (
+		staleAfter = 2 * time.Hour
+		// A small budget must not cost exactness: this is room for a million event IDs.
+		leastForIDs = 16 << 20
+	)
+	if share := max(c.opts.Budget/2, leastForIDs); c.seen.bytes > share && c.bytes+c.seen.bytes > c.opts.Budget {
+		c.evicted.EventIDs += c.seen.shrinkTo(share * 9 / 10)
 	}
 	for c.bytes > c.opts.Budget-min(c.seen.bytes, c.opts.Budget/2) {
 		switch idlest := c.idlest; {
 		case idlest != nil && idlest.waiting == 0 && idlest.touched.Add(staleAfter) < c.now:
 			c.evicted.Objects++
 			c.forget(idlest)
-		case c.waiting.len() > 0 && c.waiting.at(0).arrived.Add(c.opts.Horizon/5) < c.now:
+		// Writes that only wait for stragglers must not crowd out every body.
+		case c.waiting.len() > 0 && c.waiting.at(0).arrived.Add(c.opts.Horizon/5) < c.now,
+			int64(c.waiting.len())*(entryBytes+versionBytes) > c.opts.Budget/4:
 			c.evicted.Writes++
 			c.settleOldest()
 		case c.shed < c.waiting.len():
@@ -53,16 +59,6 @@ func (c *Classifier) stayWithinBudget() {
 		default:
 			return
 		}
-	}
-}
-
-// minSeenBytes keeps a small budget from costing exactness: it is room for some 700,000 event IDs.
-const minSeenBytes = 16 << 20
-
-// forgetOldestIDs shortens the memory for second deliveries until it fits its share.
-func (c *Classifier) forgetOldestIDs() {
-	for age := c.opts.Horizon; c.seen.bytes > max(c.opts.Budget/2, minSeenBytes); age -= c.opts.Horizon/20 + 1 {
-		c.evicted.EventIDs += c.seen.forgetBefore(c.now.Add(-age))
 	}
 }
 

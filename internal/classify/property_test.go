@@ -105,7 +105,7 @@ func TestSimulatedRaces(t *testing.T) {
 // isEmpty allows for the event IDs, which Close keeps.
 func isEmpty(c *classify.Classifier) bool {
 	bytes, _ := c.Usage()
-	return bytes == 41*24+256
+	return bytes == 96+64*8
 }
 
 func around(log []event, at int) (text string) {

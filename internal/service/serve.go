@@ -75,7 +75,7 @@ func serve(ctx context.Context, o *options, log *zap.Logger, version string) err
 
 // limitMemory has the collector work harder, not double the heap, as history nears its budget. GOMEMLIMIT overrides it.
 func limitMemory(budget int64) {
-	const forRequestsAndBatches = 320 << 20
+	const forRequestsAndBatches = 256 << 20
 	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
 		debug.SetMemoryLimit(budget + forRequestsAndBatches)
 	}
