@@ -32,6 +32,7 @@ demo: engine build ## Replay recorded audit events and rank their controllers
 	go run ./internal/demo bin
 
 bench: engine build ## Measure speed and memory (BENCH_FLAGS)
+	scripts/tools.sh jq
 	go run ./internal/bench $(BENCH_FLAGS)
 
 chaos: engine ## Kill the service 200 times and check that the counts stay exact

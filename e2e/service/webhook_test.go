@@ -2,6 +2,9 @@
 package service_test
 
 import (
+	"bufio"
+	"context"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/churnq/churnq/internal/cli"
 	"github.com/churnq/churnq/internal/query"
 	"github.com/churnq/churnq/internal/recording"
 	"github.com/churnq/churnq/internal/testenv/corpus"
@@ -100,6 +104,34 @@ func TestClustersNeverMix(t *testing.T) {
 	}
 	if strings.Contains(ingest.Log(), secret) {
 		t.Error("a field's value reached the log")
+	}
+}
+
+func TestWatchShowsNewWrites(t *testing.T) {
+	ingest := programs.StartIngest(t, "--flush-interval=50ms").Ready()
+	ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
+	defer interrupt()
+	screen, output := io.Pipe()
+	exited := make(chan int)
+	go func() {
+		defer close(exited)
+		code := cli.Main(ctx, "", []string{"churnq", "top", "--watch", "--interval=100ms", "--data-dir", ingest.DataDir}, nil, output, io.Discard)
+		output.Close()
+		exited <- code
+	}()
+	lines := bufio.NewScanner(screen)
+	for _, controller := range []string{"first", "second"} {
+		ingest.Deliver("/audit", events.Log(t, time.Now().Add(-time.Minute), events.Event{By: controller, Name: controller}).List())
+		for !strings.HasPrefix(lines.Text(), controller) {
+			if !lines.Scan() {
+				t.Fatalf("%s never showed", controller)
+			}
+		}
+	}
+	interrupt()
+	_, _ = io.Copy(io.Discard, screen)
+	if code := <-exited; code != 0 {
+		t.Errorf("an interrupt ended it with %d", code)
 	}
 }
 

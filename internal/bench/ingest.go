@@ -151,8 +151,10 @@ func (b *bench) saturate(ctx context.Context, s service, senders []func(number i
 		return err
 	}
 	all := result.Overall
-	fmt.Printf("%d writes stored of %.0f sent: %.1f%% cosmetic, %.2f%% unknown\n",
-		all.Total, float64(copies.Load())*perCopy, 100*all.Share(all.Cosmetic), 100*all.Share(all.Unknown))
+	if sent := copies.Load() * int64(perCopy); all.Total != sent {
+		return fmt.Errorf("%d writes are stored, but %d were sent", all.Total, sent)
+	}
+	fmt.Printf("all %d writes are stored: %.1f%% cosmetic, %.2f%% unknown\n", all.Total, 100*all.Share(all.Cosmetic), 100*all.Share(all.Unknown))
 	return reportDisk(ctx, s.dataDir, copies.Load()*int64(len(b.corpus.Lines())))
 }
 

@@ -35,7 +35,7 @@ type bench struct {
 func main() {
 	var b bench
 	flag.StringVar(&b.bin, "bin", "bin", "folder of the built programs")
-	flag.IntVar(&b.copies, "copies", 20, "copies of the corpus in the main workload, each 53 MB")
+	flag.IntVar(&b.copies, "copies", 20, "copies of the corpus in the main workload, each 53 MB; scaling writes ten times that to the temporary folder")
 	flag.DurationVar(&b.sustain, "sustain", 5*time.Minute, "how long to load the webhook, and then Kafka")
 	only := flag.String("only", "files,scaling,webhook,latency,kafka,queries", "the parts to run")
 	flag.Parse()
@@ -70,6 +70,8 @@ func (b *bench) run(ctx context.Context, parts []string) (err error) {
 		if known[name] == nil {
 			return fmt.Errorf("-only: there is no part %q", name)
 		}
+	}
+	for _, name := range parts {
 		fmt.Printf("\n== %s\n", name)
 		if err := known[name](ctx); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -26,17 +26,19 @@ func (c *Classifier) Usage() (bytes int64, evicted Evictions) {
 
 // stayWithinBudget gives up history in order of least harm.
 func (c *Classifier) stayWithinBudget() {
-	const (
-		staleAfter = 2 * time.Hour
-		// A small budget must not cost exactness: this is room for a million event IDs.
-		leastForIDs = 16 << 20
-	)
+	// A small budget must not cost exactness: this is room for a million event IDs.
+	const leastForIDs = 16 << 20
+	// A long file passes many objects that it never returns to, and should not fill the budget with them.
+	for h := c.firstWithBody; c.opts.Final != nil && c.bytes > c.opts.Budget/8 && h != nil && c.isStale(h); h = c.firstWithBody {
+		c.shedBodies(h)
+		c.firstWithBody = h.busier
+	}
 	if share := max(c.opts.Budget/2, leastForIDs); c.seen.bytes > share && c.bytes+c.seen.bytes > c.opts.Budget {
 		c.evicted.EventIDs += c.seen.shrinkTo(share * 9 / 10)
 	}
 	for c.bytes > c.opts.Budget-min(c.seen.bytes, c.opts.Budget/2) {
 		switch idlest := c.idlest; {
-		case idlest != nil && idlest.waiting == 0 && idlest.touched.Add(staleAfter) < c.now:
+		case idlest != nil && c.isStale(idlest):
 			c.evicted.Objects++
 			c.forget(idlest)
 		// Writes that only wait for stragglers must not crowd out every body.
@@ -60,6 +62,10 @@ func (c *Classifier) stayWithinBudget() {
 			return
 		}
 	}
+}
+
+func (c *Classifier) isStale(h *history) bool {
+	return h.waiting == 0 && h.touched.Add(2*time.Hour) < c.now
 }
 
 // shedSupersededBody drops the bodies that only a late neighbour of e would need.

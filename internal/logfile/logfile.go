@@ -74,13 +74,27 @@ func Stream(ctx context.Context, path string, opts Options, tolerance time.Durat
 		return Summary{}, ErrUnordered
 	}
 	var newest parse.Time
-	return read(ctx, []string{path}, opts, new(pool), func(b *Batch) error {
+	var proxied proxiedRequests
+	var copies int64
+	summary, err := read(ctx, []string{path}, opts, new(pool), func(b *Batch) error {
+		kept := 0
 		for i := range b.Writes {
 			finished := b.Writes[i].Finished
 			if newest = max(newest, finished); finished.Add(tolerance) < newest {
 				return ErrUnordered
 			}
+			if proxied.isSecondCopy(&b.Writes[i]) {
+				copies++
+				continue
+			}
+			if kept != i {
+				b.Writes[kept] = b.Writes[i]
+			}
+			kept++
 		}
+		b.Writes = b.Writes[:kept]
 		return deliver(b)
 	})
+	summary.Proxied = copies
+	return summary, err
 }

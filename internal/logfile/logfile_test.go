@@ -222,6 +222,13 @@ func TestProxiedRequestsCountOnce(t *testing.T) {
 	}
 	want, _ := decoded(t, lines(append([][]byte{served}, distinct...)...))
 	got.require(t, want)
+
+	var streamed receiver
+	merged := save(t, t.TempDir(), "audit.log", lines(append([][]byte{served, event("a", routes, 0, 10, "")}, distinct...)...))
+	if summary, err := Stream(t.Context(), merged, options(), 0, streamed.deliver); err != nil || summary.Proxied != 1 {
+		t.Fatalf("as one file: got %+v, %v", summary, err)
+	}
+	streamed.require(t, want)
 }
 
 func TestStopsWhenAsked(t *testing.T) {

@@ -32,6 +32,9 @@ func (s Summary) Warning() string {
 		sentences = append(sentences, fmt.Sprintf("Passed over %s with no audit events, starting with %q.",
 			count(int64(s.Unrelated), "file"), s.firstUnrelated))
 	}
+	if s.Proxied > 0 {
+		sentences = append(sentences, fmt.Sprintf("Counted once %s that two OpenShift apiservers logged.", count(s.Proxied, "write")))
+	}
 	return strings.Join(sentences, " ")
 }
 

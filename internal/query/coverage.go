@@ -10,6 +10,20 @@ type Coverage struct {
 	Window Window
 	// Spans holds each cluster's stretches of data, in order.
 	Spans map[string][]Span
+	// FinestStep is set where the window's minutes have expired, and only longer steps can be answered.
+	FinestStep time.Duration
+}
+
+// Step cuts the observed window into about n parts that the source can answer.
+func (c Coverage) Step(n int) time.Duration { return max(c.Observed().Step(n), c.FinestStep) }
+
+// PerMinute is the rate of n writes in a step that was observed for so many minutes, or -1 in
+// a gap. A sliver of a step counts as a tenth of one, or a single write would be a peak.
+func PerMinute(n int64, minutes float64, step time.Duration) float64 {
+	if minutes == 0 && n == 0 {
+		return -1
+	}
+	return float64(n) / max(minutes, step.Minutes()/10)
 }
 
 // Span runs from a first write to a last, with no outage between.

@@ -83,7 +83,7 @@ type Query struct {
 }
 
 // NamesObjects reports whether q filters or groups by a dimension that only per-object
-// rollups have. A query that does not is far cheaper, but gets no Sample.
+// rollups have. A query that does not is usually far cheaper, but gets no Sample.
 func (q Query) NamesObjects() bool {
 	return slices.ContainsFunc([]Dimension{Name, Instance, Fields, Suspects}, func(d Dimension) bool {
 		return slices.Contains(q.By, d) || len(q.Filter.Only(d).Conditions) > 0
@@ -113,6 +113,12 @@ type Counts struct {
 
 // Wasted is the writes that achieved nothing.
 func (c Counts) Wasted() int64 { return c.Noop + c.Cosmetic + c.Failed }
+
+// WasteUnknown reports whether a wasted share of 0% would clear the writes on no evidence.
+func (c Counts) WasteUnknown() bool { return c.Wasted() == 0 && c.Share(c.Unknown) > 0.5 }
+
+// NotablyUnknown reports whether enough is unknown to be worth showing beside the rest.
+func (c Counts) NotablyUnknown() bool { return c.Share(c.Unknown) >= 0.05 }
 
 // Share is n as a fraction of the total.
 func (c Counts) Share(n int64) float64 {

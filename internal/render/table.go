@@ -14,7 +14,6 @@ const (
 	Bold   Style = "1"
 	Faint  Style = "2"
 	Red    Style = "31"
-	Green  Style = "32"
 	Yellow Style = "33"
 )
 

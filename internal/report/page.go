@@ -102,17 +102,14 @@ func (r *Report) whyEmpty() (headline, lead string) {
 	return "No writes match", "There is data for this period, but no patch, update or failed write in it matches the filters."
 }
 
-// isLowerBound reports whether enough is unknown for the waste to be noticeably more.
-func (r *Report) isLowerBound() bool { return r.Overall.Share(r.Overall.Unknown) >= 0.05 }
-
 func (r *Report) headline() string {
 	share := r.Overall.Share(r.Overall.Wasted())
 	switch {
-	case share == 0 && r.isLowerBound():
+	case share == 0 && r.Overall.NotablyUnknown():
 		return "No waste was seen, but " + render.Percent(r.Overall.Share(r.Overall.Unknown)) + " of outcomes are unknown"
 	case share == 0:
 		return "No waste was found"
-	case r.isLowerBound() && share >= 0.01:
+	case r.Overall.NotablyUnknown() && share >= 0.01:
 		return "At least " + render.Percent(share) + " of writes are wasted"
 	}
 	return render.Percent(share) + " of writes are wasted"

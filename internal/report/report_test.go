@@ -128,6 +128,9 @@ func TestWasteThatRoseWithAVersion(t *testing.T) {
 	check("better", nil, old, v2(110, 120, 10, 1))
 	check("side by side", nil, old, v2(0, 120, 10, 6))
 	check("rolled back before the window", nil, old, v2(10, 20, 10, 6))
+	elsewhere := v2(110, 120, 10, 6)
+	elsewhere.cluster = "connected-later"
+	check("in another cluster", nil, old, elsewhere)
 	healthy := old
 	healthy.verdict = stored(verdict.Substantive, "spec.size")
 	check("from no waste", []float64{0, 6}, healthy, v2(110, 120, 10, 6))

@@ -27,7 +27,7 @@ func series(ctx context.Context, scope query.Scope) (Series, error) {
 	}
 	observed := scope.Observed()
 	q := scope.Query()
-	q.Step = observed.Step(mostSteps)
+	q.Step = scope.Step(mostSteps)
 	rows, err := scope.Rows(ctx, q)
 	counts := map[int64]query.Counts{}
 	for i := range rows {
@@ -43,11 +43,5 @@ func series(ctx context.Context, scope query.Scope) (Series, error) {
 
 func (s Series) step() time.Duration { return time.Duration(s.StepSeconds) * time.Second }
 
-// rate is n a minute at a point, or -1 in a gap. A sliver
-// of a step counts as a tenth of one, or a single write would be a peak.
-func (s Series) rate(p Point, n int64) float64 {
-	if p.Minutes == 0 && p.Total == 0 {
-		return -1
-	}
-	return float64(n) / max(p.Minutes, s.step().Minutes()/10)
-}
+// rate is n a minute at a point, or -1 in a gap.
+func (s Series) rate(p Point, n int64) float64 { return query.PerMinute(n, p.Minutes, s.step()) }

@@ -67,9 +67,8 @@ func count(n int64) cell      { return cell{Text: render.Count(n), Value: float6
 func rate(r float64) cell     { return cell{Text: render.Rate(r), Value: r} }
 func percent(of float64) cell { return cell{Text: render.Percent(of), Value: of} }
 
-// wastedShare clears nobody on no evidence, like top.
 func wastedShare(c query.Counts) cell {
-	if c.Wasted() == 0 && c.Share(c.Unknown) > 0.5 {
+	if c.WasteUnknown() {
 		return text("?")
 	}
 	return percent(c.Share(c.Wasted()))

@@ -33,6 +33,16 @@ type release struct {
 // upgrade is a release with the one that it followed.
 type upgrade struct{ old, new *release }
 
+// happened reports whether some cluster ran the old version first. Versions that
+// show up together, or only in different clusters, merely run side by side.
+func (u upgrade) happened() bool {
+	return slices.ContainsFunc(u.old.clusters, func(before *query.Row) bool {
+		return slices.ContainsFunc(u.new.clusters, func(after *query.Row) bool {
+			return after.Key[query.Cluster] == before.Key[query.Cluster] && after.First.Sub(before.First) > time.Minute
+		})
+	})
+}
+
 // regressions also reads the previous period, where the old version may have run.
 func regressions(ctx context.Context, now query.Scope) ([]Regression, error) {
 	const (
@@ -94,9 +104,7 @@ func upgrades(rows []query.Row, since time.Time) (all []upgrade) {
 	})
 	for i := 1; i < len(ordered); i++ {
 		u := upgrade{ordered[i-1], ordered[i]}
-		// Versions that show up together run side by side, and neither is the new one.
-		followed := u.old.Key[query.Controller] == u.new.Key[query.Controller] && u.new.First.Sub(u.old.First) > time.Minute
-		if followed && !u.new.Last.Before(since) && u.new.Wasted() >= noticeable {
+		if u.old.Key[query.Controller] == u.new.Key[query.Controller] && u.happened() && !u.new.Last.Before(since) && u.new.Wasted() >= noticeable {
 			all = append(all, u)
 		}
 	}

@@ -33,7 +33,9 @@ func (s *Store) Cover(ctx context.Context, window query.Window, filter query.Fil
 	var cluster string
 	var span query.Span
 	err := s.each(ctx, &sql, []any{&cluster, &span.First, &span.Last}, func() {
-		coverage.Spans[cluster] = append(coverage.Spans[cluster], span)
+		if coverage.Spans[cluster] = append(coverage.Spans[cluster], span); s.onlyHoursAt(span.First.Truncate(time.Hour)) {
+			coverage.FinestStep = time.Hour
+		}
 	})
 	return coverage, err
 }
@@ -102,8 +104,9 @@ type grain struct {
 // grains lists them, coarsest first.
 func grains() []grain { return []grain{{"day", day}, {"hour", time.Hour}, {"minute", time.Minute}} }
 
-// parts selects q's rows from the smallest tables that can answer: whole days
+// parts selects q's rows from the coarsest tables that can answer: whole days
 // by the day, the hours left over by the hour, and the edges by the minute.
+// Days are only kept by object.
 func (s *Store) parts(sql *statement, q query.Query) string {
 	conditions := sql.conditions(q.Filter)
 	columns := "outcome, change, body, writes, bytes, server_us, generations, elapsed_ms, first_ms, last_ms"

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -26,9 +25,6 @@ func (r Retention) or(fallback Retention) Retention {
 
 // Retention returns the database's.
 func (s *Store) Retention() Retention { return s.retention }
-
-// ErrNoSchema reports a database that churnq-ingest has not set up.
-var ErrNoSchema = errors.New("holds no churnq tables")
 
 // settings are what the database says about itself.
 type settings struct {
@@ -65,7 +61,7 @@ func writeSetting(ctx context.Context, conn driver.Conn, name string, value int6
 func (s settings) checkVersion(database string) error {
 	switch latest := SchemaVersion(); {
 	case s.version == 0:
-		return fmt.Errorf("database %q %w: start churnq-ingest on it first, or name another in the DSN", database, ErrNoSchema)
+		return fmt.Errorf("database %q holds no churnq tables: start churnq-ingest on it first, or name another in the DSN", database)
 	case s.version > latest:
 		return fmt.Errorf("database %q has schema version %d, but this program knows only up to %d: upgrade churnq", database, s.version, latest)
 	case s.version < latest:

@@ -3,7 +3,6 @@ package store_test
 import (
 	"context"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -135,7 +134,7 @@ func testRetry(t *testing.T, server store.Server, schema store.Schema) {
 }
 
 func testMigrations(t *testing.T, server store.Server) {
-	if _, err := store.Open(t.Context(), server); !errors.Is(err, store.ErrNoSchema) {
+	if _, err := store.Open(t.Context(), server); err == nil || !strings.Contains(err.Error(), "holds no churnq tables") {
 		t.Errorf("opening before any migration: %v", err)
 	}
 	var replicas sync.WaitGroup
@@ -199,7 +198,7 @@ func testRetention(t *testing.T, server store.Server) {
 	from := time.Now().Add(-5 * day).Truncate(time.Hour).Add(20 * time.Minute)
 	scope := must(query.NewScope(t.Context(), s, query.WholeMinutes(from, from.Add(2*time.Hour)), query.Filter{}))(t)
 	rows := must(s.Rows(t.Context(), scope.Query(query.Name)))(t)
-	if scope.Window.Length() != 3*time.Hour || len(rows) != 10 || rows[0].Total != 3 {
+	if scope.Window.Length() != 3*time.Hour || scope.Step(12) != time.Hour || len(rows) != 10 || rows[0].Total != 3 {
 		t.Errorf("window %v has rows %+v, want 3 hours with 3 writes to each of 10 objects", scope.Window, rows)
 	}
 }

@@ -135,7 +135,7 @@ func (r *Ranking) columns(wide bool) []column {
 			number("FAILED", func(r *Row) string { return render.Percent(r.Share(r.Failed)) }))
 	}
 	// Where much is unknown, the rate of such writes is the best lead there is.
-	if wide || r.Overall.Share(r.Overall.Unknown) >= 0.05 {
+	if wide || r.Overall.NotablyUnknown() {
 		columns = append(columns, number("UNKNOWN", func(r *Row) string { return render.Rate(r.Rate(r.Unknown)) }))
 	}
 	columns = append(columns, column{render.Column{Title: "WASTED", Number: true}, wastedCell})
@@ -156,8 +156,8 @@ func wastedCell(r *Row) render.Cell {
 	share := r.Share(r.Wasted())
 	cell := render.Cell{Text: render.Percent(share)}
 	switch {
-	case r.Share(r.Unknown) > 0.5 && r.Wasted() == 0:
-		cell = render.Cell{Text: "?", Style: render.Faint} // 0% would clear it on no evidence
+	case r.WasteUnknown():
+		cell = render.Cell{Text: "?", Style: render.Faint}
 	case share >= 0.5:
 		cell.Style = render.Red
 	case share >= 0.1:

@@ -14,7 +14,7 @@ const trendPoints = 12
 func (r *Ranking) addTrends(ctx context.Context, scope query.Scope, by []query.Dimension) error {
 	observed := scope.Observed()
 	q := scope.Query(by...)
-	q.Filter.Wasted, q.Step = true, observed.Step(trendPoints)
+	q.Filter.Wasted, q.Step = true, scope.Step(trendPoints)
 	sums, err := scope.Rows(ctx, q)
 	if err != nil {
 		return err
@@ -32,16 +32,13 @@ func (r *Ranking) addTrends(ctx context.Context, scope query.Scope, by []query.D
 	for i := range r.Rows {
 		trend := make([]float64, len(minutes))
 		for step := range trend {
-			if minutes[step] == 0 {
-				trend[step] = -1
-			}
+			trend[step] = query.PerMinute(0, minutes[step], q.Step)
 		}
 		r.Rows[i].Trend, trends[r.Rows[i].Key] = trend, trend
 	}
 	for i := range sums {
-		if trend, step := trends[sums[i].Key], index(sums[i].Time)-first; step >= 0 && step < len(trend) && minutes[step] > 0 {
-			// A sliver of a step would turn one write into a peak.
-			trend[step] = float64(sums[i].Total) / max(minutes[step], q.Step.Minutes()/10)
+		if trend, step := trends[sums[i].Key], index(sums[i].Time)-first; step >= 0 && step < len(trend) {
+			trend[step] = query.PerMinute(sums[i].Total, minutes[step], q.Step)
 		}
 	}
 	return nil
