@@ -54,7 +54,7 @@ func serve(ctx context.Context, o *options, log *zap.Logger, version string) err
 	}
 	s := &service{options: o, log: log, metrics: metrics.New()}
 	s.setReady(errors.New("starting"))
-	limitMemory(o.Classify().Budget)
+	limitMemory(o.HistoryBudget())
 	log.Info("starting", zap.String("version", version))
 
 	var err error
@@ -75,7 +75,7 @@ func serve(ctx context.Context, o *options, log *zap.Logger, version string) err
 
 // limitMemory has the collector work harder, not double the heap, as history nears its budget. GOMEMLIMIT overrides it.
 func limitMemory(budget int64) {
-	const forRequestsAndBatches = 256 << 20
+	const forRequestsAndBatches = 288 << 20
 	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
 		debug.SetMemoryLimit(budget + forRequestsAndBatches)
 	}

@@ -105,9 +105,13 @@ func (s *Shared) Limits() parse.Limits {
 	return limits
 }
 
-// Classify configures a classifier.
+// HistoryBudget is the memory that history may take, its garbage included.
+func (s *Shared) HistoryBudget() int64 { return int64(s.budget) }
+
+// Classify configures a classifier. It gets two thirds of the budget: without the
+// rest as room for garbage, the collector would run without pause.
 func (s *Shared) Classify() classify.Options {
-	return classify.Options{Horizon: time.Duration(s.horizon), Budget: int64(s.budget), Namer: naming.New(s.rules)}
+	return classify.Options{Horizon: time.Duration(s.horizon), Budget: s.HistoryBudget() / 3 * 2, Namer: naming.New(s.rules)}
 }
 
 // Expected is the traffic that the user has marked as intended.

@@ -107,12 +107,12 @@ kafka-cert: {name: {{ quote $v.kafka.clientCertSecret }}, keys: {tls.crt: kafka-
 {{- end }}
 
 {{/*
-The process aims to keep its heap within the budget plus 256 MiB. The rest is
+The process aims to keep its heap within the budget plus 288 MiB. The rest is
 for what the Go runtime does not count, and for the embedded ClickHouse.
 */}}
 {{- define "churnq.resources" -}}
 {{- $engine := ternary 1536 0 (eq .root.Values.mode "embedded") }}
-{{- $memory := printf "%dMi" (add (include "churnq.budgetMiB" .) 256 256 $engine) }}
+{{- $memory := printf "%dMi" (add (include "churnq.budgetMiB" .) 288 224 $engine) }}
 {{- $fitting := dict "requests" (dict "cpu" "250m" "memory" $memory) "limits" (dict "memory" $memory) }}
 {{- $given := get .root.Values.resources .component | default dict }}
 {{- /* A lower limit must take the request down with it. */}}
