@@ -1,10 +1,11 @@
 package store
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
+	"net/http"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -17,10 +18,18 @@ var ErrUnreachable = errors.New("cannot reach ClickHouse")
 const (
 	unknownTable         = 60
 	unknownDatabase      = 81
+	timeoutExceeded      = 159
 	readOnly             = 164
 	requiredPassword     = 194
+	socketTimeout        = 209
+	networkError         = 210
+	aborted              = 236
+	tableIsReadOnly      = 242
+	allConnectionsFailed = 279
+	queryCancelled       = 394
 	accessDenied         = 497
 	authenticationFailed = 516
+	keeperException      = 999
 )
 
 func codeOf(err error) int32 {
@@ -39,8 +48,28 @@ func describe(options *clickhouse.Options, err error) error {
 	case accessDenied, readOnly:
 		return fmt.Errorf("ClickHouse user %q lacks a grant (docs/tables.md lists them): %w", options.Auth.Username, err)
 	}
-	if _, ok := errors.AsType[*net.OpError](err); ok || errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w at %s: %w; check --clickhouse (the native port is usually 9000, HTTP 8123)", ErrUnreachable, address, err)
+	if _, ok := errors.AsType[mismatch](err); ok {
+		return err
 	}
-	return fmt.Errorf("ClickHouse at %s: %w", address, err)
+	if isLasting(err) {
+		return fmt.Errorf("ClickHouse at %s: %w", address, err)
+	}
+	return fmt.Errorf("%w at %s: %w; check --clickhouse (the native port is usually 9000, HTTP 8123)", ErrUnreachable, address, err)
+}
+
+// mismatch is a conflict between the database and the settings or the program.
+type mismatch struct{ error }
+
+// isLasting lists the failures that waiting cannot cure, because a connection can break in too many ways to list.
+func isLasting(err error) bool {
+	switch codeOf(err) {
+	case 0:
+	case timeoutExceeded, socketTimeout, networkError, aborted, tableIsReadOnly, allConnectionsFailed, queryCancelled, keeperException:
+		return false
+	default:
+		return true
+	}
+	reply, isReply := errors.AsType[*clickhouse.HTTPError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted || isReply && reply.StatusCode < http.StatusInternalServerError || errors.Is(err, context.Canceled)
 }

@@ -68,11 +68,11 @@ func (m *migrator) run(ctx context.Context, wanted Retention) error {
 		return err
 	}
 	if stored.version > SchemaVersion() {
-		return stored.checkVersion(m.options.Auth.Database)
+		return mismatch{stored.checkVersion(m.options.Auth.Database)}
 	}
 	retention := wanted.or(stored.retention.or(defaultRetention()))
 	if retention.Minutes > retention.Hours {
-		return fmt.Errorf("--minute-retention (%d days) must not exceed --hour-retention (%d days)", retention.Minutes/day, retention.Hours/day)
+		return mismatch{fmt.Errorf("--minute-retention (%d days) must not exceed --hour-retention (%d days)", retention.Minutes/day, retention.Hours/day)}
 	}
 	if stored.version == SchemaVersion() && retention == stored.retention {
 		return nil
@@ -101,7 +101,7 @@ func (m *migrator) inspectCluster(ctx context.Context) error {
 			clickhouse.Named("cluster", m.layout.cluster)).Scan(&nodes, &shards)
 	})
 	if err == nil && nodes == 0 {
-		err = fmt.Errorf("--clickhouse-cluster %q is not in system.clusters", m.layout.cluster)
+		err = mismatch{fmt.Errorf("--clickhouse-cluster %q is not in system.clusters", m.layout.cluster)}
 	}
 	m.layout.replicated = nodes > shards
 	m.layout.onCluster = uint64(len(m.options.Addr)) < nodes

@@ -53,13 +53,13 @@ func testEqualsMemory(t *testing.T, s *store.Store) {
 		query.Is(query.Cluster, hostile), query.Is(query.Cluster, "east"), query.Is(query.Name, hostile+"1"), query.Like(query.Name, "s*"),
 		query.Is(query.Subresource, ""), query.Like(query.Fields, "*replicas*"),
 	}
-	edges := []time.Duration{-1500, -1440, -90, -60, -1, 0, 1, 20, 59, 60, 61, 62, 120, 149, 150, 240, 1440, 1500}
+	edges := []int{-1500, -1440, -90, -60, -1, 0, 1, 20, 59, 60, 61, 62, 120, 149, 150, 240, 1440, 1500}
 	random, answered := rand.New(rand.NewPCG(3, 4)), 0
 	for range 60 {
 		from := random.IntN(len(edges) - 1)
 		to := from + 1 + random.IntN(len(edges)-1-from)
 		q := query.Query{
-			Window:    query.Window{From: midnight.Add(edges[from] * time.Minute), To: midnight.Add(edges[to] * time.Minute)},
+			Window:    query.Window{From: midnight.Add(time.Duration(edges[from]) * time.Minute), To: midnight.Add(time.Duration(edges[to]) * time.Minute)},
 			Filter:    query.Filter{Ranked: random.IntN(2) == 0, Wasted: random.IntN(4) == 0},
 			Step:      []time.Duration{0, 0, time.Minute, 5 * time.Minute, time.Hour, day}[random.IntN(6)],
 			MinWrites: int64(random.IntN(3)), Detail: random.IntN(2) == 0,

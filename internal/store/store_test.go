@@ -3,9 +3,11 @@ package store_test
 import (
 	"context"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
+	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -164,7 +166,7 @@ func testMigrations(t *testing.T, server store.Server) {
 	_, errRead := store.Open(t.Context(), server)
 	_, errWrite := store.Migrate(t.Context(), server, store.Schema{})
 	for _, err := range []error{errRead, errWrite} {
-		if err == nil || !strings.Contains(err.Error(), "version 999") || !strings.Contains(err.Error(), "upgrade churnq") {
+		if err == nil || !strings.Contains(err.Error(), "version 999") || !strings.Contains(err.Error(), "upgrade churnq") || errors.Is(err, store.ErrUnreachable) {
 			t.Errorf("on a newer schema: %v", err)
 		}
 	}
@@ -227,7 +229,8 @@ func testConnecting(t *testing.T, dsn string) {
 	refused := func(server store.Server, want string) {
 		t.Helper()
 		_, err := store.Open(t.Context(), server)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") ||
+			errors.Is(err, store.ErrUnreachable) != (want == "cannot reach") {
 			t.Errorf("got %v, want an error about %q without the password", err, want)
 		}
 	}
@@ -235,6 +238,14 @@ func testConnecting(t *testing.T, dsn string) {
 	refused(store.Server{DSN: secure.DSN, Password: "hunter2"}, "certificate")
 	refused(store.Server{DSN: "http://u:hunter2@" + testenv.FreeAddr(t)}, "cannot reach")
 	refused(store.Server{DSN: "clickhouse://u:hunter2@" + testenv.FreeAddr(t)}, "cannot reach")
+	for _, broken := range []http.HandlerFunc{
+		func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) },
+		func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "100") },
+	} {
+		proxy := httptest.NewServer(broken)
+		refused(store.Server{DSN: proxy.URL}, "cannot reach")
+		proxy.Close()
+	}
 	refused(store.Server{DSN: "clickhouse://u:hunter2%zz@localhost"}, "not a valid DSN")
 	refused(store.Server{DSN: "postgres://u:hunter2@localhost"}, "unknown scheme")
 }

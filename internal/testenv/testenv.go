@@ -3,6 +3,8 @@
 package testenv
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -68,13 +70,16 @@ func missing(t testing.TB, why string) {
 	t.Skip(why)
 }
 
-// FreeAddr returns a loopback host:port on which nothing listens.
+// FreeAddr returns a loopback host:port on which nothing listens. The port is below
+// those that the system gives to clients, so it stays free while its server restarts.
 func FreeAddr(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	for range 100 {
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 10000+rand.IntN(22000))); err == nil {
+			defer listener.Close()
+			return listener.Addr().String()
+		}
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	t.Fatal("found no free port")
+	return ""
 }

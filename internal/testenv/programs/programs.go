@@ -85,11 +85,13 @@ func StartIngest(t testing.TB, args ...string) *Ingest {
 	i := &Ingest{t: t, Addr: testenv.FreeAddr(t), DataDir: t.TempDir(), log: filepath.Join(t.TempDir(), "log")}
 	i.args = append([]string{"--listen", i.Addr, "--data-dir", i.DataDir}, args...)
 	t.Cleanup(func() {
-		if i.cmd != nil {
+		switch log := i.Log(); {
+		case t.Failed():
+			if t.Logf("churnq-ingest %s:\n%s", i.Addr, log[max(len(log)-4000, 0):]); i.cmd != nil {
+				i.Kill()
+			}
+		case i.cmd != nil:
 			i.Stop()
-		}
-		if log := i.Log(); t.Failed() {
-			t.Logf("churnq-ingest %s:\n%s", i.Addr, log[max(len(log)-4000, 0):])
 		}
 	})
 	i.Start()
