@@ -57,6 +57,11 @@ func TestShuffledBatchesCountAsTheFileDoes(t *testing.T) {
 	if diff := cmp.Diff(want, programs.Top(t, "controller,object,verb", everyWrite, store)); diff != "" {
 		t.Errorf("top (-file +store):\n%s", diff)
 	}
+	for want, args := range map[string][]string{"Yes:": {"doctor"}, "PASS": {"check", "counter", "--after=1m", "--max-wasted=0"}} {
+		if said, _ := programs.Run(t, "churnq", append(args, store)...); !strings.Contains(said, want) {
+			t.Errorf("%s said:\n%s", args[0], said)
+		}
+	}
 	ingest.Stop()
 	// With the service gone, churnq starts the engine itself.
 	for _, args := range [][]string{{"explain", "-o=csv"}, {"missed", "readiness-gate", "--resource=nodes", "-o=csv"}, {"timeline", "chains/contested", "-o=csv"}} {

@@ -94,8 +94,8 @@ func (c *Classifier) comparable(h *history, at int, previous *version) (before, 
 		return nil, nil
 	}
 	offset := cap(whole.body) - cap(stale)
-	body := append(append(c.scratch.body[:0], whole.body[:offset]...), replicasIn(previous, "spec")...)
-	c.scratch.body = append(body, whole.body[offset+len(stale):]...)
+	c.scratch.body = append(append(c.scratch.body[:0], whole.body[:offset]...), replicasIn(previous, "spec")...)
+	c.scratch.body = append(c.scratch.body, whole.body[offset+len(stale):]...)
 	return c.scratch.body, v.body
 }
 

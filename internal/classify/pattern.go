@@ -89,12 +89,13 @@ func (c *Classifier) judgePattern(r revision, earlier []revision) {
 		c.decide(r.by, v)
 		return
 	}
+	blamed := suspects[:undone]
 	if undone == 0 {
-		for undone = 0; undone < len(r.edits); undone++ {
-			suspects[undone] = r.edits[undone].path
+		for _, e := range r.edits {
+			blamed = append(blamed, e.path)
 		}
 	}
-	v.Suspects = c.joinPaths(suspects[:undone])
+	v.Suspects = c.joinPaths(blamed)
 	c.decide(r.by, v)
 }
 
@@ -135,10 +136,10 @@ func (c *Classifier) joinPaths(paths []verdict.Text) verdict.Text {
 	if len(paths) == 1 {
 		return paths[0]
 	}
-	joined := append(c.scratch.joined[:0], paths[0].String()...)
-	for _, path := range paths[1:] {
+	joined := c.scratch.joined[:0]
+	for _, path := range paths {
 		joined = append(append(joined, verdict.PathSeparator...), path.String()...)
 	}
 	c.scratch.joined = joined
-	return verdict.Intern(joined)
+	return verdict.Intern(joined[len(verdict.PathSeparator):])
 }

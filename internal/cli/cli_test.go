@@ -81,7 +81,7 @@ func idle(n int) []event {
 func TestMistakesSuggestTheCure(t *testing.T) {
 	log := file(t, idle(3)...)
 	run(t, "tpo").says(2, "Did you mean", "top")
-	run(t, "top", "--sinse", "1h").says(2, `did you mean "--since"?`)
+	run(t, "top", "--snce", "1h").says(2, `did you mean "--since"?`)
 	run(t, "top", "--by", "controler").says(2, `did you mean "controller"?`)
 	run(t, "top", "--sort", "noops").says(2, `did you mean "noop"?`)
 	run(t, "top", "-o", "yaml").says(2, "table, wide, json, csv")
@@ -147,7 +147,7 @@ func TestConfiguration(t *testing.T) {
 	run(t, "top", config("data_dri: x")).says(2, `unknown key "data_dri"; did you mean "data-dir"?`)
 	run(t, "top", config("sort: waste")).says(2, `did you mean "wasted"?`)
 	run(t, "top", config("naming:\n\t- name: x")).says(2, "indented with spaces")
-	run(t, "top", config("naming:\n- nmae: x")).says(2, `entry 1: unknown key "nmae"; did you mean "name"?`)
+	run(t, "top", config("naming:\n- nme: x")).says(2, `entry 1: unknown key "nme"; did you mean "name"?`)
 	run(t, "top", config("naming: x")).says(2, "as a list")
 	run(t, "top", config("expected:\n- cause: timestamps")).says(2, `did you mean "timestamp"?`)
 	run(t, "top", "--config=/no/such/file").says(2, "--config")

@@ -40,7 +40,7 @@ func run(ctx context.Context, bin string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dataDir)
+	defer func() { err = errors.Join(err, os.RemoveAll(dataDir)) }()
 	command := func(program string, args ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(bin, program), args...)
 		// The user's own settings must not steer recorded events into a real store.

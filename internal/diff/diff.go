@@ -203,16 +203,15 @@ func pairUp(before, after []part, visit func(key, before, after []byte)) {
 func byKey(a, b part) int { return bytes.Compare(a.key, b.key) }
 
 func (d *Differ) record(kind Kind, before, after []byte) {
-	edits := d.result.Edits
-	if len(edits) == MaxEdits {
+	if edits := d.result.Edits; len(edits) == MaxEdits {
 		if kind <= edits[MaxEdits-1].Kind {
 			return
 		}
-		edits = edits[:MaxEdits-1]
+		d.result.Edits = edits[:MaxEdits-1]
 	}
 	start := len(d.paths)
 	d.paths = append(d.paths, d.path...)
-	d.result.Edits = append(edits, Edit{Path: d.paths[start:], Kind: kind, Before: before, After: after})
+	d.result.Edits = append(d.result.Edits, Edit{Path: d.paths[start:], Kind: kind, Before: before, After: after})
 }
 
 func isAbsent(value []byte) bool { return len(value) == 0 || string(value) == "null" }

@@ -132,10 +132,10 @@ func (e *examination) recurs(s *symptom) bool {
 
 // comparableWrites counts the target's writes that could have shown a cause's symptom.
 func (t *target) comparableWrites(cause Cause) (n int64) {
-	switch {
-	case cause == BlindCreate:
+	switch cause {
+	case BlindCreate:
 		return countVerb(t.rows, "create")
-	case cause == BlindDelete:
+	case BlindDelete:
 		return countVerb(t.rows, "delete")
 	}
 	for _, row := range t.rows {

@@ -60,8 +60,8 @@ func (w Window) Length() time.Duration { return w.To.Sub(w.From) }
 // edges. Over more than a day it is in hours, which a store always has.
 func (w Window) Step(n int) time.Duration {
 	const day = 24 * time.Hour
-	for _, minutes := range []time.Duration{1, 2, 3, 5, 10, 15, 30, 60, 120, 180, 360, 720} {
-		step := minutes * time.Minute
+	for _, minutes := range []int{1, 2, 3, 5, 10, 15, 30, 60, 120, 180, 360, 720} {
+		step := time.Duration(minutes) * time.Minute
 		if w.Length() <= step*time.Duration(n) && (step >= time.Hour || w.Length() <= day) {
 			return step
 		}
