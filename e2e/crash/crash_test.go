@@ -101,7 +101,7 @@ func torment(t *testing.T, db *database, ingest *programs.Ingest, send func(side
 				})
 			}
 			sides.Wait()
-			time.Sleep(50 * time.Millisecond)
+			time.Sleep(100 * time.Millisecond)
 		}
 	})
 	defer load.Wait()

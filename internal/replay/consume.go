@@ -156,8 +156,9 @@ func (c *consumer) round(ctx context.Context) (behind bool, err error) {
 
 func (c *consumer) fill(ctx context.Context, r *reader, until parse.Time) (more bool, err error) {
 	bytes, writes := roundBytes/len(c.readers), roundWrites/len(c.readers)
-	// A log that never runs dry must not hold back what it has already given.
-	deadline := time.Now().Add(c.opts.Interval / time.Duration(len(c.readers)))
+	// A log that never runs dry must not hold back what it has already given,
+	// nor have its backlog cut into batches too small to repay an insert.
+	deadline := time.Now().Add(max(c.opts.Interval, time.Second) / time.Duration(len(c.readers)))
 	for {
 		ok, err := r.peek(ctx, math.MaxInt64)
 		if !ok {
