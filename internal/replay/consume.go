@@ -136,7 +136,8 @@ func (c *consumer) round(ctx context.Context) (behind bool, err error) {
 	if oldest == nil {
 		return false, err
 	}
-	until := oldest.head.Arrived.Add(roundSpan)
+	// One log's turn must not age out of history what the next one's has yet to meet.
+	until := oldest.head.Arrived.Add(min(roundSpan, c.opts.Horizon/4))
 	var inserts []func(context.Context) error
 	for _, r := range c.readers {
 		more, err := c.fill(ctx, r, until)

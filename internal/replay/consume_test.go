@@ -18,7 +18,6 @@ type world struct {
 	t           *testing.T
 	random      *rand.Rand
 	records     [][]replay.Record
-	visible     []int // how many of each log's records have arrived
 	checkpoints []replay.Checkpoint
 	batches     map[string][]string
 	stop        func()
@@ -44,7 +43,6 @@ func (w *world) commit(_ context.Context, checkpoints []replay.Checkpoint) error
 			w.t.Fatalf("checkpoint %+v is out of order", at)
 		}
 		done = done && at.Stored == int64(len(w.records[i]))
-		w.visible[i] = min(w.visible[i]+1+w.random.IntN(3), len(w.records[i]))
 	}
 	if done {
 		w.stop()
@@ -63,26 +61,37 @@ func (l *log) Name() string                  { return fmt.Sprint(l.index) }
 func (l *log) Checkpoint() replay.Checkpoint { return l.opened }
 
 func (l *log) Next(context.Context) (replay.Record, bool, error) {
-	if l.next >= int64(l.visible[l.index]) {
+	if l.next >= int64(len(l.records[l.index])) {
 		return replay.Record{}, false, nil
 	}
 	l.next++
 	return l.records[l.index][l.next-1], true, nil
 }
 
-// counter counts each name once in its life, as the classifier does.
+// counter counts each name once, as the classifier does.
 type counter struct {
 	*world
-	seen map[string]bool
+	seen map[string]parse.Time
+	now  parse.Time
 	open []string
 }
 
-func (c *counter) Recall(w *parse.Write, _ parse.Time) { c.seen[string(w.Name)] = true }
-func (*counter) Resume(bool)                           {}
+const horizon = 25 * time.Second
 
-func (c *counter) Add(w *parse.Write, _ parse.Time) {
-	if !c.seen[string(w.Name)] {
-		c.seen[string(w.Name)], c.open = true, append(c.open, string(w.Name))
+// isNew forgets a name once the latest arrival is a horizon past it.
+func (c *counter) isNew(w *parse.Write, arrived parse.Time) bool {
+	c.now = max(c.now, arrived)
+	last, known := c.seen[string(w.Name)]
+	c.seen[string(w.Name)] = c.now
+	return !known || last.Add(horizon) < c.now
+}
+
+func (c *counter) Recall(w *parse.Write, arrived parse.Time) { c.isNew(w, arrived) }
+func (*counter) Resume(bool)                                 {}
+
+func (c *counter) Add(w *parse.Write, arrived parse.Time) {
+	if c.isNew(w, arrived) {
+		c.open = append(c.open, string(w.Name))
 	}
 }
 
@@ -105,7 +114,7 @@ func TestEveryWriteIsStoredOnceWhateverCrashes(t *testing.T) {
 	const logs, length = 3, 40
 	for seed := range uint64(50) {
 		w := &world{
-			t: t, random: rand.New(rand.NewPCG(seed, 0)), records: make([][]replay.Record, logs), visible: []int{1, 1, 1},
+			t: t, random: rand.New(rand.NewPCG(seed, 0)), records: make([][]replay.Record, logs),
 			checkpoints: make([]replay.Checkpoint, logs), batches: map[string][]string{},
 		}
 		want := map[string]bool{}
@@ -113,7 +122,7 @@ func TestEveryWriteIsStoredOnceWhateverCrashes(t *testing.T) {
 			name, position := fmt.Sprint(i-w.random.IntN(3)), int64(i/logs) // repeats land in other logs
 			want[name] = true
 			w.records[i%logs] = append(w.records[i%logs], replay.Record{
-				Start: position, End: position + 1, Arrived: parse.Time(1).Add(time.Duration(position) * 10 * time.Second),
+				Start: position, End: position + 1, Arrived: parse.Time(1).Add(time.Duration(position) * 3 * time.Second),
 				Writes: parse.AppendWrite(nil, &parse.Write{Verb: parse.Patch, Name: []byte(name)}),
 			})
 		}
@@ -123,8 +132,8 @@ func TestEveryWriteIsStoredOnceWhateverCrashes(t *testing.T) {
 			for i, at := range w.checkpoints {
 				opened = append(opened, &log{w, i, at, at.Replay})
 			}
-			opts := replay.Options{Horizon: 100 * time.Second, Interval: time.Millisecond}
-			if err := replay.Consume(ctx, opened, w.commit, &counter{world: w, seen: map[string]bool{}}, opts); err != nil && !errors.Is(err, errCrash) {
+			opts := replay.Options{Horizon: horizon, Interval: time.Millisecond}
+			if err := replay.Consume(ctx, opened, w.commit, &counter{world: w, seen: map[string]parse.Time{}}, opts); err != nil && !errors.Is(err, errCrash) {
 				t.Fatal(err)
 			}
 		}
