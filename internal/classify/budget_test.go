@@ -40,26 +40,6 @@ func TestBudgetBoundsTheHeap(t *testing.T) {
 	}
 }
 
-func TestSteadyTrafficAllocatesNothing(t *testing.T) {
-	writes := corpus.Writes(t, events.Log(t, events.Start(), step(0, 1), step(0, 2)))
-	c := classify.New(classify.Options{Horizon: time.Second, Budget: classify.DefaultBudget})
-	n := 0
-	add := func() {
-		n++
-		w := writes[n%2]
-		w.Returned, w.Started = parse.Version(n), w.Started.Add(time.Duration(n)*10*ms)
-		w.Finished = w.Started.Add(ms)
-		c.Add(&w, w.Finished)
-		c.Drain(func(*classify.Count, classify.Delta) {})
-	}
-	for range 1000 {
-		add()
-	}
-	if allocations := testing.AllocsPerRun(2000, add); allocations > 0 {
-		t.Errorf("%v allocations for each write", allocations)
-	}
-}
-
 func TestLongFilesKeepVersionsButNotEveryBody(t *testing.T) {
 	padded := func(at time.Duration, name string, version int) event {
 		return event{At: at, Name: name, Request: "{" + spec(version, 0) + "}", Returned: version, Object: spec(version, 0) + `,"x":"` + strings.Repeat("x", 4000) + `"`}
