@@ -22,12 +22,15 @@ func TestTwoShards(t *testing.T) {
 	for _, node := range nodes {
 		engines = append(engines, chtest.Start(t, chtest.At(node), chtest.Config(config)))
 	}
-	dsn := fmt.Sprintf("clickhouse://churnq:%s@127.0.0.1:%d,127.0.0.1:%d/", nodes[0].Password, nodes[0].NativePort, nodes[1].NativePort)
+	through := func(first, second engine.Address) string {
+		return fmt.Sprintf("clickhouse://churnq:%s@127.0.0.1:%d,127.0.0.1:%d/", first.Password, first.NativePort, second.NativePort)
+	}
+	dsn := through(nodes[0], nodes[1])
 	schema := store.Schema{Cluster: "pair"}
 
 	t.Run("answers as memory does", func(t *testing.T) { testEqualsMemory(t, migrate(t, store.Server{DSN: dsn + "sharded"}, schema)) })
 	t.Run("retry through either node", func(t *testing.T) {
-		testRetry(t, store.Server{DSN: dsn + "retry?connection_open_strategy=round_robin&conn_max_lifetime=1ms"}, schema)
+		testRetry(t, schema, store.Server{DSN: dsn + "retry"}, store.Server{DSN: through(nodes[1], nodes[0]) + "retry"})
 		for i, e := range engines {
 			if n := scalar[int64](t, connect(t, in(t, e.DSN(), "retry")), "SELECT sum(writes) FROM objects_minute_local"); n == 0 || n == 1000 {
 				t.Errorf("shard %d holds %d of the 1000 writes", i, n)

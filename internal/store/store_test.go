@@ -109,18 +109,20 @@ func TestOneServer(t *testing.T) {
 	ch := chtest.Start(t)
 	for protocol, dsn := range map[string]string{"http": ch.DSN(), "native": ch.NativeDSN()} {
 		t.Run(protocol+"/answers as memory does", func(t *testing.T) { testEqualsMemory(t, migrate(t, in(t, dsn, protocol), store.Schema{})) })
-		t.Run(protocol+"/retry", func(t *testing.T) { testRetry(t, in(t, dsn, protocol+"_retry"), store.Schema{}) })
+		t.Run(protocol+"/retry", func(t *testing.T) { testRetry(t, store.Schema{}, in(t, dsn, protocol+"_retry")) })
 	}
 	t.Run("migrations", func(t *testing.T) { testMigrations(t, in(t, ch.DSN(), "migrations")) })
 	t.Run("retention", func(t *testing.T) { testRetention(t, in(t, ch.DSN(), "retention")) })
 	t.Run("connecting", func(t *testing.T) { testConnecting(t, ch.DSN()) })
 }
 
-func testRetry(t *testing.T, server store.Server, schema store.Schema) {
-	s, rows := migrate(t, server, schema), spread(t, 50)
+// testRetry sends each insert through the next of the servers.
+func testRetry(t *testing.T, schema store.Schema, servers ...store.Server) {
+	rows, attempts := spread(t, 50), 0
 	insert := func(token string, rows []rollup.Row) {
 		t.Helper()
-		if err := s.Insert(t.Context(), token, rows); err != nil {
+		attempts++
+		if err := migrate(t, servers[attempts%len(servers)], schema).Insert(t.Context(), token, rows); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -129,7 +131,7 @@ func testRetry(t *testing.T, server store.Server, schema store.Schema) {
 	insert("a", slices.DeleteFunc(slices.Clone(rows), func(r rollup.Row) bool { return !r.Minute.UTC().Before(lastDay) }))
 	insert("a", rows)
 	insert("a", rows)
-	conn := connect(t, store.Server{DSN: server.DSN})
+	conn := connect(t, servers[0])
 	expectInEveryTable(t, conn, 500)
 	insert("b", rows) // another batch may hold identical rows
 	expectInEveryTable(t, conn, 1000)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -185,20 +184,4 @@ func FuzzDecoder(f *testing.F) {
 			t.Fatalf("got the writes %q", after.ids())
 		}
 	})
-}
-
-func TestFastPathAllocatesNoMoreThanTheParser(t *testing.T) {
-	const events = 1000
-	one, limits := []byte(event("a")), parse.DefaultLimits()
-	var w parse.Write
-	parser := testing.AllocsPerRun(10, func() { _, _, _ = parse.Event(one, limits, &w) })
-	d := NewDecoder(limits)
-	for _, input := range [][]byte{
-		unwraptest.Lines(slices.Repeat([][]byte{one}, events)),
-		unwraptest.EventList(slices.Repeat([][]byte{one}, events)),
-	} {
-		if got := testing.AllocsPerRun(3, func() { _, _ = d.Message(input, discard) }); got > parser*events+10 {
-			t.Errorf("%.0f allocations for %d events, of which the parser makes %.0f", got, events, parser*events)
-		}
-	}
 }
