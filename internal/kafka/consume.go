@@ -49,8 +49,9 @@ func Consume(ctx context.Context, opts Options, deps Dependencies, handle Handle
 // member is this process's part in the group.
 type member struct {
 	*brokers
-	handle  Handler
-	started bool // a generation was opened, so the settings are right
+	handle   Handler
+	balancer balancer
+	started  bool // a generation was opened, so the settings are right
 }
 
 func (m *member) run(ctx context.Context) error {
@@ -87,6 +88,7 @@ func (m *member) join(ctx context.Context) error {
 		Brokers:                m.opts.Brokers,
 		Topics:                 m.opts.Topics,
 		Dialer:                 &kafkago.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: m.tls, SASLMechanism: m.sasl},
+		GroupBalancers:         []kafkago.GroupBalancer{&m.balancer},
 		SessionTimeout:         m.opts.SessionTimeout,
 		RebalanceTimeout:       m.opts.SessionTimeout,
 		HeartbeatInterval:      m.heartbeat(),

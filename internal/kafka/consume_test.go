@@ -39,8 +39,8 @@ func TestCodecsAndTopics(t *testing.T) {
 	if got := cluster.Committed(t, opts.Group, topics[0]) + cluster.Committed(t, opts.Group, topics[1]); got != 1000 {
 		t.Errorf("committed offsets add up to %d, want 1000", got)
 	}
-	if p.said("Several consumers") {
-		t.Error("a lone consumer was warned about sharing")
+	if p.said("No relay has keyed") {
+		t.Error("a lone consumer had the group rebalance")
 	}
 }
 
@@ -135,31 +135,6 @@ func TestTakeoverRepeatsThePendingBatch(t *testing.T) {
 	if db.repeats != 1 {
 		t.Errorf("%d inserts were repeated, want 1", db.repeats)
 	}
-}
-
-func TestRebalancesChangeNoTotal(t *testing.T) {
-	t.Parallel()
-	cluster := kafkatest.Start(t)
-	topic, db := cluster.Topic(t, 4), &store{}
-	opts, sent := options(cluster, topic), 0
-	produceUntil := func(what string, holds func() bool) {
-		eventually(t, what, func() bool {
-			cluster.Produce(t, topic, int32(sent/5%4), events(sent, sent+5)...)
-			sent += 5
-			return holds()
-		})
-	}
-	holds := func(p *process, partitions int) bool {
-		return testutil.CollectAndCount(p.Metrics.KafkaLag) == partitions
-	}
-	a := start(t, opts, db.handle)
-	produceUntil("one consumer to have all", func() bool { return holds(a, 4) })
-	b := start(t, opts, db.handle)
-	produceUntil("two to share", func() bool { return holds(a, 2) && holds(b, 2) && b.said("Several consumers") })
-	a.stop()
-	produceUntil("the other to have all", func() bool { return holds(a, 0) && holds(b, 4) })
-	eventually(t, "the last commit", func() bool { return cluster.Committed(t, opts.Group, topic) == int64(sent) })
-	db.expect(t, ids(0, sent))
 }
 
 func TestFailedHandlerRejoinsAndIsFenced(t *testing.T) {

@@ -30,10 +30,9 @@ const (
 
 // decoder turns one partition's messages into encoded writes, and accounts for what it skips.
 type decoder struct {
-	*brokers
+	*generation
 	at      address
 	stored  int64 // messages below it have been accounted for
-	shared  bool  // other consumers count the topic's other partitions, and that is yet to be said
 	cluster []byte
 	events  *unwrap.Decoder
 	value   []byte
@@ -41,13 +40,13 @@ type decoder struct {
 	eventsReceived, writesReceived prometheus.Counter
 }
 
-func newDecoder(b *brokers, at address, stored int64, shared bool) *decoder {
-	events := unwrap.NewDecoder(b.Limits)
+func newDecoder(g *generation, at address, stored int64) *decoder {
+	events := unwrap.NewDecoder(g.Limits)
 	events.MaxBytes = maxMessageBytes
 	return &decoder{
-		brokers: b, at: at, stored: stored, shared: shared, cluster: []byte(b.Cluster), events: events,
-		eventsReceived: b.Metrics.EventsReceived.WithLabelValues("kafka"),
-		writesReceived: b.Metrics.WritesReceived.WithLabelValues("kafka"),
+		generation: g, at: at, stored: stored, cluster: []byte(g.Cluster), events: events,
+		eventsReceived: g.Metrics.EventsReceived.WithLabelValues("kafka"),
+		writesReceived: g.Metrics.WritesReceived.WithLabelValues("kafka"),
 	}
 }
 
@@ -69,7 +68,7 @@ func (d *decoder) decode(writes []byte, m message) ([]byte, error) {
 		return nil, fmt.Errorf("offset %d: %w", m.offset, err)
 	}
 	if !isRelayMessage(d.value) {
-		return d.decodeEvents(writes, m), nil
+		return d.decodeEvents(writes, m)
 	}
 	write, err := relayedWrite(d.value)
 	if _, isFatal := errors.AsType[fatal](err); isFatal {
@@ -83,10 +82,10 @@ func (d *decoder) decode(writes []byte, m message) ([]byte, error) {
 	return append(writes, write...), nil
 }
 
-func (d *decoder) decodeEvents(writes []byte, m message) []byte {
+func (d *decoder) decodeEvents(writes []byte, m message) ([]byte, error) {
 	if len(m.cluster) > d.Limits.NameBytes || !utf8.Valid(m.cluster) {
 		d.drop(m, droppedCluster, 1, errors.New("the cluster header is too long or not text; correct the producer or --kafka-cluster-header"))
-		return writes
+		return writes, nil
 	}
 	tally, err := d.events.Message(d.value, func(w *parse.Write) error {
 		if len(m.cluster) > 0 {
@@ -97,6 +96,11 @@ func (d *decoder) decodeEvents(writes []byte, m message) []byte {
 		writes = parse.AppendWrite(writes, w)
 		return nil
 	})
+	if tally.Writes > 0 {
+		if err := d.admitUnkeyed(); err != nil {
+			return nil, err
+		}
+	}
 	d.received(m, tally.Events, tally.Writes)
 	for reason, n := range tally.Skips() {
 		cause := tally.Err()
@@ -113,12 +117,7 @@ func (d *decoder) decodeEvents(writes []byte, m message) []byte {
 	case tally.TotalSkipped() == 0 && tally.Err() != nil:
 		d.drop(m, dropReason(unwrap.NotEvent.String()), 1, tally.Err())
 	}
-	if d.shared && tally.Writes > 0 {
-		d.shared = false
-		d.sampled.Warn("Several consumers share a Kafka topic that no relay has keyed, so each sees part of an object's writes and verdicts may be unknown or wrong; run one consumer, or put a relay in between with --relay-topic",
-			zap.String("topic", d.at.topic))
-	}
-	return writes
+	return writes, nil
 }
 
 func (d *decoder) received(m message, events, writes int64) {

@@ -44,10 +44,9 @@ type fetcher struct {
 }
 
 func newFetcher(g *generation, p *partition) *fetcher {
-	shared := len(g.group.Assignments[p.topic]) < g.counts[p.topic] && !g.opts.forwards()
 	return &fetcher{
 		generation: g, partition: p, position: p.from.Replay,
-		decoder: newDecoder(g.brokers, p.address, p.from.Stored, shared),
+		decoder: newDecoder(g, p.address, p.from.Stored),
 		size:    minFetchBytes,
 		share:   int64(min(max(prefetchBytes/len(g.partitions), minFetchBytes), maxFetchBytes)),
 	}
@@ -63,7 +62,7 @@ func (f *fetcher) run(ctx context.Context) {
 			return
 		case err == nil:
 			pause.Reset()
-		case isFatal || errors.Is(err, errBeyondEnd):
+		case isFatal || errors.Is(err, errBeyondEnd) || errors.Is(err, errUnkeyed):
 			f.send(ctx, delivery{err: err})
 			return
 		default:

@@ -20,6 +20,8 @@ type generation struct {
 	client     *client
 	counts     map[string]int // partitions of each topic, whoever has them
 	partitions []*partition
+	// assumesKeys is set if other members have partitions too, and the group was not told of unkeyed events.
+	assumesKeys bool
 }
 
 // serve runs the handler for one generation, which ends with ctx.
@@ -36,7 +38,7 @@ func (m *member) serve(ctx context.Context, group *kafkago.Generation) error {
 	m.started = true
 	m.Ready(nil)
 	if len(g.partitions) == 0 {
-		m.Logger.Warn("Standing by: the Kafka group has more consumers than partitions", zap.String("group", m.opts.Group))
+		m.Logger.Warn("Standing by: the Kafka group has more consumers than partitions, or events that no relay has keyed, which one consumer must count alone; to share those, put a relay in between with --relay-topic", zap.String("group", m.opts.Group))
 		<-ctx.Done()
 		return nil
 	}
@@ -58,10 +60,25 @@ func (m *member) serve(ctx context.Context, group *kafkago.Generation) error {
 
 	m.Logger.Info("Consuming from Kafka", zap.String("group", m.opts.Group), zap.Int32("generation", group.ID), zap.Strings("partitions", names))
 	err := m.handle(ctx, logs, g.commit)
-	if err == nil && ctx.Err() == nil {
+	switch {
+	case errors.Is(err, errUnkeyed):
+		m.Logger.Info("No relay has keyed these events; asking the Kafka group to give them all to one consumer", zap.String("group", m.opts.Group))
+		return nil
+	case err == nil && ctx.Err() == nil:
 		return errors.New("the handler returned before its generation ended")
 	}
 	return err
+}
+
+// admitUnkeyed is called for writes that no relay has keyed, and says whether this generation may count them.
+func (g *generation) admitUnkeyed() error {
+	if g.opts.forwards() {
+		return nil
+	}
+	if g.balancer.unkeyed.Store(true); g.assumesKeys {
+		return errUnkeyed
+	}
+	return nil
 }
 
 // open finds where each assigned partition resumes.
@@ -73,6 +90,9 @@ func (g *generation) open(ctx context.Context) (err error) {
 	for _, topic := range g.opts.Topics {
 		for _, a := range g.group.Assignments[topic] {
 			assigned = append(assigned, address{topic, a.ID})
+		}
+		if len(g.group.Assignments[topic]) < g.counts[topic] && !g.balancer.unkeyed.Load() {
+			g.assumesKeys = true
 		}
 	}
 	if len(assigned) == 0 {
