@@ -5,6 +5,12 @@ BENCH_FLAGS ?=
 
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/churnq/tools/bin
 
+# The race detector slows the rest tenfold for nothing: they use one goroutine, or test the built programs.
+CONCURRENT := $(addprefix ./internal/,cli engine kafka logfile replay service spool unwrap webhook)
+
+# As the programs are built, so that lint, the tests and the programs under test compile each package once.
+export CGO_ENABLED = 0
+
 .PHONY: help build engine tools lint test demo bench chaos fuzz install dist clean
 
 help: ## List these targets
@@ -25,8 +31,9 @@ lint: ## Run gofmt, go vet and golangci-lint
 	go vet ./...
 	'$(TOOLS)/golangci-lint' run ./...
 
-test: engine tools ## Run every test, with the race detector
-	CI=true go test -race ./...
+test: engine tools ## Run every test, then the concurrent packages' again with the race detector
+	CI=true go test -vet=off ./...
+	CI=true CGO_ENABLED=1 go test -vet=off -race $(CONCURRENT)
 
 demo: engine build ## Replay recorded audit events and rank their controllers
 	go run ./internal/demo bin

@@ -58,7 +58,7 @@ func build(root, dir, library string) error {
 	defer lock.Close()
 
 	// go build leaves a staged program alone while it is current.
-	cmd := exec.Command("go", "build", "-trimpath", "-o", stage, "./cmd/query", "./cmd/ingest", "./cmd/engine")
+	cmd := exec.Command("go", "build", "-o", stage, "./cmd/query", "./cmd/ingest", "./cmd/engine")
 	cmd.Dir = root
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {

@@ -1,3 +1,7 @@
+//go:build !race
+
+// Compiling client-go again for the race detector would take minutes.
+
 package webhook
 
 import (
