@@ -6,7 +6,7 @@ BENCH_FLAGS ?=
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/churnq/tools/bin
 
 # The race detector slows the rest tenfold for nothing: they use one goroutine, or test the built programs.
-CONCURRENT := $(addprefix ./internal/,cli engine kafka logfile replay service spool unwrap webhook)
+CONCURRENT := $(addprefix ./internal/,cli engine kafka logfile replay report service spool unwrap webhook)
 
 # As the programs are built, so that lint, the tests and the programs under test compile each package once.
 export CGO_ENABLED = 0

@@ -1,3 +1,7 @@
+//go:build !race
+
+// Compiling the browser's protocol again for the race detector would slow CI for nothing.
+
 package report_test
 
 import (
