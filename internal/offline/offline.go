@@ -60,7 +60,7 @@ type shared struct {
 // shard classifies the objects whose names fall to it.
 type shard struct {
 	batches chan *shared
-	rollup  rollup.Rollup
+	rollup  rollup.Series
 	evicted classify.Evictions
 }
 
@@ -90,14 +90,14 @@ func load(opts classify.Options, read func(deliver func(*logfile.Batch) error) (
 	var memory rollup.Memory
 	summary := Summary{Summary: files}
 	for i := range shards {
-		memory = append(memory, shards[i].rollup.Rows)
+		memory = append(memory, shards[i].rollup.Memory()...)
 		summary.Evicted.Add(shards[i].evicted)
 	}
 	return memory, summary, err
 }
 
 func (s *shard) run(opts classify.Options, index, count uint64) {
-	opts.Final = func(c *classify.Count) { s.rollup.Add(c, 1) }
+	opts.Final = s.rollup.Add
 	classifier := classify.New(opts)
 	for batch := range s.batches {
 		for i := range batch.Writes {
