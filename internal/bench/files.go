@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -20,8 +21,16 @@ import (
 	"github.com/churnq/churnq/internal/recording"
 )
 
-// files runs `churnq top -f` beside tools that only count the writers in the same file.
+// baseline is a tool that only counts the writers in a file.
+type baseline struct {
+	name string
+	runs int
+	run  func(ctx context.Context, path string) (measurement, error)
+}
+
+// files runs `churnq top -f` beside the baselines, on the same files.
 func (b *bench) files(ctx context.Context) error {
+	baselines := append([]baseline{{"ClickHouse", 3, b.clickhouse}, {"encoding/json", 1, decodeFile}}, jqs(ctx)...)
 	for _, generate := range []func() (workload, error){
 		func() (workload, error) { return b.wide(b.copies) },
 		func() (workload, error) { return b.synthetic("50 KB objects", 500, b.copies, 50_000) },
@@ -37,11 +46,7 @@ func (b *bench) files(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, baseline := range []struct {
-			name string
-			runs int
-			run  func(context.Context, string) (measurement, error)
-		}{{"ClickHouse", 3, b.clickhouse}, {"encoding/json", 1, decodeFile}, {"jq", 1, jq}} {
+		for _, baseline := range baselines {
 			theirs, err := median(baseline.runs, func() (measurement, error) { return baseline.run(ctx, w.path) })
 			if err != nil {
 				return err
@@ -84,13 +89,18 @@ func (b *bench) top(ctx context.Context, w workload, runs int) (measurement, err
 	return m, nil
 }
 
-func jq(ctx context.Context, path string) (measurement, error) {
+// jqs returns the pinned jq, and the system's if that is another version, since they differ much in speed.
+func jqs(ctx context.Context) (found []baseline) {
 	const program = `reduce (inputs | select(.stage == "ResponseComplete" and (.verb == "patch" or .verb == "update"))) as $e ({}; .[$e.user.username] += 1)`
-	binary := filepath.Join(engine.CacheDir(), "tools", "bin", "jq")
-	if _, err := os.Stat(binary); err != nil {
-		binary = "jq"
+	for _, binary := range []string{filepath.Join(engine.CacheDir(), "tools", "bin", "jq"), "jq"} {
+		output, err := exec.CommandContext(ctx, binary, "--version").Output()
+		if version := strings.TrimSpace(string(output)); err == nil && (found == nil || found[0].name != version) {
+			found = append(found, baseline{version, 1, func(ctx context.Context, path string) (measurement, error) {
+				return measure(exec.CommandContext(ctx, binary, "-n", program, path))
+			}})
+		}
 	}
-	return measure(exec.CommandContext(ctx, binary, "-n", program, path))
+	return found
 }
 
 // clickhouse times the query alone, on an engine that is already running.
