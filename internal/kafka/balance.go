@@ -36,8 +36,10 @@ func (b *balancer) UserData() ([]byte, error) {
 
 func (*balancer) AssignGroups(members []kafkago.GroupMember, partitions []kafkago.Partition) kafkago.GroupMemberAssignments {
 	if slices.ContainsFunc(members, func(m kafkago.GroupMember) bool { return bytes.Equal(m.UserData, []byte(wantsOneConsumer)) }) {
-		// Each topic is left to the first member that asks for it.
-		members = slices.SortedFunc(slices.Values(members), func(a, b kafkago.GroupMember) int { return cmp.Compare(a.ID, b.ID) })
+		// Each topic is left to the first member that asks for it. During a rollout that adds a topic, that must be one which has them all.
+		members = slices.SortedFunc(slices.Values(members), func(a, b kafkago.GroupMember) int {
+			return cmp.Or(cmp.Compare(len(b.Topics), len(a.Topics)), cmp.Compare(a.ID, b.ID))
+		})
 		var taken []string
 		for i, m := range members {
 			members[i].Topics = slices.DeleteFunc(slices.Clone(m.Topics), func(topic string) bool { return slices.Contains(taken, topic) })

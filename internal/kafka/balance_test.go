@@ -2,11 +2,14 @@ package kafka
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/churnq/churnq/internal/kafka/kafkatest"
 	"github.com/churnq/churnq/internal/parse"
@@ -71,13 +74,49 @@ func TestUnkeyedEventsAreOnlyCountedTogether(t *testing.T) {
 	db.expect(t, ids(0, 15))
 }
 
-func TestUnkeyedTopicsGoToTheFirstMemberThatAsks(t *testing.T) {
+func TestUnkeyedTopicsStayTogetherAndNoneIsLeftOut(t *testing.T) {
 	t.Parallel()
 	got := new(balancer).AssignGroups(
-		[]kafkago.GroupMember{{ID: "b", Topics: []string{"old", "new"}, UserData: []byte("\x01unkeyed")}, {ID: "a", Topics: []string{"old"}}},
-		[]kafkago.Partition{{Topic: "old", ID: 0}, {Topic: "old", ID: 1}, {Topic: "new", ID: 0}},
+		[]kafkago.GroupMember{{ID: "b", Topics: []string{"old", "new"}, UserData: []byte("\x01unkeyed")}, {ID: "a", Topics: []string{"old"}}, {ID: "c", Topics: []string{"odd"}}},
+		[]kafkago.Partition{{Topic: "old", ID: 0}, {Topic: "old", ID: 1}, {Topic: "new", ID: 0}, {Topic: "odd", ID: 0}},
 	)
-	if diff := cmp.Diff(kafkago.GroupMemberAssignments{"a": {"old": {0, 1}}, "b": {"new": {0}}}, got); diff != "" {
+	if diff := cmp.Diff(kafkago.GroupMemberAssignments{"b": {"old": {0, 1}, "new": {0}}, "c": {"odd": {0}}}, got); diff != "" {
 		t.Errorf("assignments (-want +got):\n%s", diff)
+	}
+}
+
+func TestPartitionAddedDuringARebalanceIsRead(t *testing.T) {
+	t.Parallel()
+	cluster := kafkatest.StartFake(t, nil)
+	topic, db, admin := cluster.Topic(t, 2), &store{}, cluster.Admin(t)
+	cluster.Produce(t, topic, 0, events(0, 5)...)
+	start(t, options(cluster, topic), db.handle)
+	db.expect(t, ids(0, 5))
+
+	grown := make(chan error, 1)
+	cluster.Fake.ControlKey(kmsg.SyncGroup.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.Fake.DropControl()
+		cluster.Fake.SleepControl(func() {
+			_, err := admin.UpdatePartitions(t.Context(), 4, topic)
+			grown <- err
+		})
+		return nil, nil, false
+	})
+	_, err := admin.UpdatePartitions(t.Context(), 3, topic)
+	must(t, err)
+	must(t, <-grown)
+	cluster.Produce(t, topic, 3, events(5, 10)...)
+	db.expect(t, ids(0, 10))
+}
+
+func TestGroupOfAnotherProgramIsRefused(t *testing.T) {
+	t.Parallel()
+	cluster := kafkatest.Start(t)
+	topic := cluster.Topic(t, 1)
+	opts := options(cluster, topic)
+	cluster.Produce(t, topic, 0, event(0))
+	must(t, cluster.Client(t, kgo.ConsumerGroup(opts.Group), kgo.ConsumeTopics(topic)).PollFetches(t.Context()).Err())
+	if got := refusal(t, opts, new(store).handle); !strings.Contains(got, "--kafka-group of its own") {
+		t.Errorf("got %q, want advice to use another group", got)
 	}
 }

@@ -158,6 +158,8 @@ func cure(err error) string {
 		return "the Kafka user may not use the topic; grant Read on --kafka-topic and Write on --relay-topic"
 	case kafkago.GroupAuthorizationFailed:
 		return "the Kafka user may not use the group; grant Read on --kafka-group"
+	case kafkago.InconsistentGroupProtocol:
+		return "another kind of consumer is in the Kafka group; give churnq a --kafka-group of its own"
 	case kafkago.InvalidSessionTimeout:
 		return "the Kafka broker refused --kafka-session-timeout; keep it within group.min.session.timeout.ms and group.max.session.timeout.ms"
 	}

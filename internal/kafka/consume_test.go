@@ -39,8 +39,8 @@ func TestCodecsAndTopics(t *testing.T) {
 	if got := cluster.Committed(t, opts.Group, topics[0]) + cluster.Committed(t, opts.Group, topics[1]); got != 1000 {
 		t.Errorf("committed offsets add up to %d, want 1000", got)
 	}
-	if p.said("No relay has keyed") {
-		t.Error("a lone consumer had the group rebalance")
+	if n := p.logs.FilterMessageSnippet("No relay has keyed").Len(); n != 1 {
+		t.Errorf("unkeyed messages were reported %d times, want once", n)
 	}
 }
 

@@ -97,7 +97,7 @@ func (d *decoder) decodeEvents(writes []byte, m message) ([]byte, error) {
 		return nil
 	})
 	if tally.Writes > 0 {
-		if err := d.admitUnkeyed(); err != nil {
+		if err := d.admitUnkeyed(d.at, m.offset); err != nil {
 			return nil, err
 		}
 	}

@@ -201,7 +201,7 @@ func (f *fetcher) reposition(ctx context.Context) error {
 	case f.position >= first:
 		return fmt.Errorf("%w, although the partition spans %d to %d", kafkago.OffsetOutOfRange, first, end)
 	}
-	f.lose(first, "Kafka's retention deleted messages before they were counted; raise the topic's retention, or add consumers")
+	f.lose(first, "Kafka's retention deleted messages before they were counted; raise the topic's retention, or scale out")
 	if first == end {
 		// No message is left to carry the checkpoint past the loss, which would be reported again.
 		return f.deliver(ctx, []message{{offset: first - 1, kind: vanished}})

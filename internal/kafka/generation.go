@@ -62,8 +62,7 @@ func (m *member) serve(ctx context.Context, group *kafkago.Generation) error {
 	err := m.handle(ctx, logs, g.commit)
 	switch {
 	case errors.Is(err, errUnkeyed):
-		m.Logger.Info("No relay has keyed these events; asking the Kafka group to give them all to one consumer", zap.String("group", m.opts.Group))
-		return nil
+		return nil // and join again, this time saying so
 	case err == nil && ctx.Err() == nil:
 		return errors.New("the handler returned before its generation ended")
 	}
@@ -71,11 +70,15 @@ func (m *member) serve(ctx context.Context, group *kafkago.Generation) error {
 }
 
 // admitUnkeyed is called for writes that no relay has keyed, and says whether this generation may count them.
-func (g *generation) admitUnkeyed() error {
+func (g *generation) admitUnkeyed(at address, offset int64) error {
 	if g.opts.forwards() {
 		return nil
 	}
-	if g.balancer.unkeyed.Store(true); g.assumesKeys {
+	if !g.balancer.unkeyed.Load() && !g.balancer.unkeyed.Swap(true) {
+		g.Logger.Info("No relay has keyed this Kafka message, so one consumer of the group will count everything",
+			zap.String("topic", at.topic), zap.Int("partition", at.index), zap.Int64("offset", offset))
+	}
+	if g.assumesKeys {
 		return errUnkeyed
 	}
 	return nil
@@ -91,8 +94,13 @@ func (g *generation) open(ctx context.Context) (err error) {
 		for _, a := range g.group.Assignments[topic] {
 			assigned = append(assigned, address{topic, a.ID})
 		}
-		if len(g.group.Assignments[topic]) < g.counts[topic] && !g.balancer.unkeyed.Load() {
+		switch held := len(g.group.Assignments[topic]); {
+		case held >= g.counts[topic]:
+		case !g.balancer.unkeyed.Load():
 			g.assumesKeys = true
+		case held > 0:
+			// kafka-go only notices partitions that are added after this point.
+			return fmt.Errorf("topic %s gained partitions during the rebalance", topic)
 		}
 	}
 	if len(assigned) == 0 {
