@@ -97,7 +97,7 @@ func (d *decoder) decodeEvents(writes []byte, m message) ([]byte, error) {
 		return nil
 	})
 	if tally.Writes > 0 {
-		if err := d.admitUnkeyed(d.at, m.offset); err != nil {
+		if err := d.admitUnkeyed(m); err != nil {
 			return nil, err
 		}
 	}
@@ -118,6 +118,20 @@ func (d *decoder) decodeEvents(writes []byte, m message) ([]byte, error) {
 		d.drop(m, dropReason(unwrap.NotEvent.String()), 1, tally.Err())
 	}
 	return writes, nil
+}
+
+// admitUnkeyed is called for writes that no relay has keyed, and says whether this generation may count them.
+func (d *decoder) admitUnkeyed(m message) error {
+	if d.opts.forwards() {
+		return nil
+	}
+	if d.balancer.unkeyed.CompareAndSwap(false, true) {
+		d.Logger.Info("No relay has keyed this Kafka message, so one consumer of the group will count everything", d.locate(m.offset)...)
+	}
+	if d.assumesKeys {
+		return errUnkeyed
+	}
+	return nil
 }
 
 func (d *decoder) received(m message, events, writes int64) {

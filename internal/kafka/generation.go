@@ -69,21 +69,6 @@ func (m *member) serve(ctx context.Context, group *kafkago.Generation) error {
 	return err
 }
 
-// admitUnkeyed is called for writes that no relay has keyed, and says whether this generation may count them.
-func (g *generation) admitUnkeyed(at address, offset int64) error {
-	if g.opts.forwards() {
-		return nil
-	}
-	if !g.balancer.unkeyed.Load() && !g.balancer.unkeyed.Swap(true) {
-		g.Logger.Info("No relay has keyed this Kafka message, so one consumer of the group will count everything",
-			zap.String("topic", at.topic), zap.Int("partition", at.index), zap.Int64("offset", offset))
-	}
-	if g.assumesKeys {
-		return errUnkeyed
-	}
-	return nil
-}
-
 // open finds where each assigned partition resumes.
 func (g *generation) open(ctx context.Context) (err error) {
 	if g.counts, err = g.client.partitionCounts(ctx, g.opts.Topics); err != nil {
